@@ -1,0 +1,29 @@
+"""Crypsis finds camouflaged things in pictures."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from crypsis.data.errors import CrypsisError as CrypsisError
+    from crypsis.evaluation.scoring import evaluate as evaluate
+    from crypsis.inference.detector import Detector as Detector
+    from crypsis.inference.detector import load as load
+    from crypsis.inference.found import Found as Found
+    from crypsis.training.run import train as train
+
+# Imported on first use, so that predicting does not pay for PyTorch, nor evaluating for OpenVINO.
+_HOMES = {
+    "CrypsisError": "data.errors",
+    "Detector": "inference.detector",
+    "Found": "inference.found",
+    "evaluate": "evaluation.scoring",
+    "load": "inference.detector",
+    "train": "training.run",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'crypsis' has no attribute {name!r}")
+    return getattr(import_module(f"crypsis.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from crypsis.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The label store and the queue of photos to label."""

@@ -1,0 +1,77 @@
+"""Scribbles simulated from masks: a stroke on each sizeable object, and two on the background."""
+
+import os
+import zlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from crypsis.data.datasets import by_stem
+from crypsis.data.errors import CrypsisError
+from crypsis.data.files import write_file
+from crypsis.data.labels import BACKGROUND, OBJECT, encode_scribbles, read_mask
+from crypsis.data.parallel import threaded_map
+
+BRUSH = 0.015  # of the diagonal
+MIN_PART = 0.1  # of the largest part's area
+
+
+def simulate_scribbles(mask: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """From an H×W bool mask to H×W uint8 scribbles, which never cross its outline."""
+    scribbles = np.zeros(mask.shape, np.uint8)
+    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    areas = boxes[1:, cv2.CC_STAT_AREA]
+    for number in np.flatnonzero(areas >= MIN_PART * areas.max(initial=0))[:10]:
+        scribbles[_stroke(numbers == number + 1, random)] = OBJECT
+    for _ in range(2):
+        scribbles[_stroke(~mask & (scribbles == 0), random)] = BACKGROUND
+    return scribbles
+
+
+def _stroke(region: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The longest of a few smooth walks that keep clear of the region's edge."""
+    if not region.any():
+        return region
+    brush = BRUSH * np.hypot(*region.shape)
+    depth = cv2.distanceTransform(np.pad(region, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    clearance = min(0.4 * depth.max(), 1.5 * brush)
+    core = depth > clearance
+    starts = random.choice(np.flatnonzero(core), 6)
+    walk = max((_walk(core, start, max(clearance / 2, 1), random) for start in starts), key=len)
+    drawn = np.zeros(region.shape, np.uint8)
+    cv2.polylines(drawn, [np.array(walk[:1] + walk, np.int32)], False, (1,), max(round(min(brush, clearance)), 1))
+    return drawn.view(bool) & region
+
+
+def _walk(core: np.ndarray, start: int, step: float, random: np.random.Generator) -> list[tuple[float, float]]:
+    height, width = core.shape
+    points, heading = [(float(start % width), float(start // width))], random.uniform(0, 2 * np.pi)
+    for _ in range(int(min(0.6 * max(core.shape), 2 * np.sqrt(core.sum())) / step)):
+        for turn in random.normal(0, 0.12) + np.array([0, 0.3, -0.3, 0.7, -0.7]):
+            x, y = points[-1][0] + step * np.cos(heading + turn), points[-1][1] + step * np.sin(heading + turn)
+            if 0 <= x < width and 0 <= y < height and core[int(y), int(x)]:
+                points.append((x, y))
+                heading += turn
+                break
+        else:
+            break
+    return points
+
+
+def simulate_folder(masks: Path, target: Path, seed: int) -> int:
+    """Writes a scribble file for each mask, and returns their number."""
+    files = by_stem(masks)
+    if not files:
+        raise CrypsisError(f"{masks} holds no masks")
+    if target.is_dir() and by_stem(target):
+        raise CrypsisError(f"{target} already holds images; choose an empty folder")
+
+    def simulate(stem: str) -> bytes:
+        random = np.random.default_rng([seed, zlib.crc32(os.fsencode(stem))])
+        return encode_scribbles(simulate_scribbles(read_mask(files[stem]), random))
+
+    contents = list(threaded_map(simulate, files))  # a bad mask stops the work before anything is written
+    for stem, content in zip(files, contents, strict=True):
+        write_file(target / f"{stem}.png", content)
+    return len(files)

@@ -1,0 +1,1 @@
+"""Prediction over folders and videos, and its reports."""

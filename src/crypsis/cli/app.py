@@ -1,0 +1,38 @@
+"""The `crypsis` command. Each command imports what it needs when it runs, to start quickly."""
+
+import sys
+
+import typer
+
+from crypsis.cli import checking, converting, evaluating, predicting, serving, training
+from crypsis.data.errors import CrypsisError, describe
+
+app = typer.Typer(
+    help="Find camouflaged things in pictures.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    predicting.predict,
+    predicting.report,
+    serving.annotate,
+    training.train,
+    evaluating.evaluate,
+    checking.check,
+    serving.scribble,
+    training.camouflage,
+    converting.import_,
+    converting.export,
+    serving.serve,
+):
+    app.command(command.__name__.rstrip("_"))(command)
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # any file name can be printed
+    try:
+        app(prog_name="crypsis")
+    except (CrypsisError, OSError) as error:
+        print(f"Error: {describe(error)}", file=sys.stderr)
+        sys.exit(2)

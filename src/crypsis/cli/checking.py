@@ -1,0 +1,33 @@
+"""`crypsis check`."""
+
+from pathlib import Path
+from statistics import mean, median
+from typing import Annotated
+
+from typer import Argument, Exit
+
+
+def check(
+    data: Annotated[list[Path], Argument(help="Data sets. Give the test sets too, to find shared photos.")],
+) -> None:
+    """Check pairing, sizes and labels, and find the same photo in two sets."""
+    from crypsis.data.audit import audit, shared_photos
+
+    audits = [audit(root) for root in data]
+    for report in audits:
+        print(f"{report.root}: {report.photos} photos")
+        if sides := report.sides:
+            print(f"  longer side {min(sides)} to {max(sides)} px, median {median(sides):.0f}")
+        for kind, shares in report.shares.items():
+            print(f"  {len(shares)} {kind}s, which mark {mean(shares):.1%} of the pixels")
+        for encoding, count in report.encodings.most_common():
+            print(f"  {count} × {encoding}")
+        for title, lines in (("note", report.remarks), ("problem", report.problems)):
+            print("".join(f"  {title}: {line}\n" for line in lines), end="")
+    pairs = list(shared_photos(audits))
+    for first, second in pairs:
+        print(f"problem: the same photo in two sets: {first} and {second}")
+    problems = len(pairs) + sum(len(report.problems) for report in audits)
+    print(f"{problems} problems" if problems else "No problems")
+    if problems:
+        raise Exit(1)

@@ -1,0 +1,39 @@
+"""Options that several commands share."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from crypsis.data.errors import CrypsisError
+
+Model = Annotated[str, Option("--model", "-m", help="A shipped model's name, or a model file.")]
+Threshold = Annotated[float, Option(help="The score from which a photo counts as holding something.")]
+Backend = Annotated[Literal["auto", "openvino", "torch"], Option(help="auto: OpenVINO on a CPU, PyTorch on a GPU.")]
+Precision = Annotated[
+    Literal["auto", "fp32", "bf16", "int8"], Option(help="auto: the lowest that keeps the accuracy here.")
+]
+Device = Annotated[str, Option(help="auto, cpu, mps, cuda (all GPUs), cuda:1, or a list with commas.")]
+Megapixels = Annotated[float, Option(min=0, help="Larger photos are refused before they are decoded.")]
+Recipe = Annotated[Path | None, Option(help="A TOML file of settings.")]
+Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One training setting. Repeatable.")]
+Port = Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")]
+
+
+def words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def parse_overrides(overrides: list[str] | None) -> dict[str, Any]:
+    """Each is KEY=VALUE, the value being TOML or else a bare word."""
+    settings = {}
+    for text in overrides or []:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise CrypsisError(f"--set takes KEY=VALUE, as in tuned.epochs=5, not {text!r}")
+        try:
+            settings[key.strip()] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[key.strip()] = value
+    return settings

@@ -1,0 +1,55 @@
+"""`crypsis train` and `crypsis camouflage`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from crypsis.cli.options import Overrides, Recipe, parse_overrides
+
+
+def train(
+    data: Annotated[list[Path], Argument(help="Data sets, or folders labelled with crypsis annotate.")],
+    out: Annotated[Path, Option("--out", "-o", help="The run's folder.")],
+    model: Annotated[
+        str | None, Option("--model", "-m", help="lynx-small (default), lynx-base, hitnet, crnet or a file.")
+    ] = None,
+    labels: Annotated[
+        Literal["auto", "masks", "scribbles"] | None, Option(help="auto: a mask before a scribble.")
+    ] = None,
+    empty: Annotated[list[Path] | None, Option(help="A folder of photos that hold nothing.")] = None,
+    present: Annotated[list[Path] | None, Option(help="A folder of photos that hold something, unmarked.")] = None,
+    scratch: Annotated[bool, Option("--scratch", help="Start from the pretrained encoder alone.")] = False,
+    device: Annotated[str | None, Option(help="auto (default), cpu, mps, cuda or cuda:1.")] = None,
+    recipe: Recipe = None,
+    overrides: Overrides = None,
+) -> None:
+    """Train a model from masks, scribbles or both. The same command again resumes."""
+    from crypsis.training.run import train as run
+
+    settings = ({"device": device} if device else {}) | parse_overrides(overrides)
+    others: dict[str, Any] = {"empty": empty or (), "present": present or ()}
+    print(run(data, out, model, labels=labels, scratch=scratch or None, recipe=recipe, settings=settings, **others))
+
+
+def camouflage(
+    salient: Annotated[Path, Argument(help="A data set of salient photos, with masks.")],
+    out: Annotated[Path, Option("--out", "-o", help="The new data set's folder.")],
+    like: Annotated[Path | None, Option(help="A data set of camouflaged training photos.")] = None,
+    translator: Annotated[
+        Path | None, Option(help="An earlier run's translator.safetensors, in place of --like.")
+    ] = None,
+    index: Annotated[Literal["object", "literal"], Option(help="The reading of the contrastive index.")] = "object",
+    threshold: Annotated[
+        float | None, Option(min=0, help="Keep samples up to this index. Default: from --like.")
+    ] = None,
+    recipe: Recipe = None,
+    overrides: Overrides = None,
+) -> None:
+    """Turn salient photos into camouflaged training data. The same command again resumes."""
+    from crypsis.synthesis.run import camouflage as run
+
+    if summary := run(salient, like, out, translator, index, threshold, recipe, parse_overrides(overrides)):
+        print(
+            f"Kept {summary['kept']} of {summary['photos']} photos (index at most {summary['threshold']:.1f}) in {out}"
+        )

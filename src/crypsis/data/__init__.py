@@ -1,0 +1,1 @@
+"""Photos, labels, videos and data set layouts on disk."""

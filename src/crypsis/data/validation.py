@@ -1,0 +1,22 @@
+"""Checking users' settings against their types."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from crypsis.data.errors import CrypsisError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validated(model: type[Model], values: dict[str, Any], prefix: str = "") -> Model:
+    """The error names each setting that is unknown or bad, with `prefix` before it."""
+    try:
+        return model(**values)
+    except ValidationError as error:
+        faults = []
+        for fault in error.errors():
+            name = prefix + ".".join(map(str, fault["loc"]))
+            unknown = fault["type"] == "extra_forbidden"
+            faults.append(f"unknown setting {name}" if unknown else f"{name} = {fault['input']!r}: {fault['msg']}")
+        raise CrypsisError("; ".join(faults)) from None

@@ -1,0 +1,1 @@
+"""The detector, its backends, editing and export."""

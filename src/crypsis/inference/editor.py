@@ -1,0 +1,128 @@
+"""Correcting a prediction with scribbles, without running the network again.
+
+Each place of a coarse grid is described by its encoder features, colour and position. Kernel regression
+then finds the smallest change to the logits that satisfies the strokes, so a stroke also moves the
+places that look like it.
+"""
+
+import cv2
+import numpy as np
+
+from crypsis.data.errors import CrypsisError
+from crypsis.data.labels import BACKGROUND, OBJECT
+from crypsis.data.photos import Photo
+from crypsis.inference.backend import Pass
+from crypsis.inference.found import Found
+from crypsis.inference.second_look import Looks, window
+
+GRID = 112
+COMPONENTS = 48
+MAX_SAMPLES = 160  # of each class
+ANCHORS = 10  # per side: unmarked places that weakly hold the prediction as it is
+# How far apart two places may be, in each respect, and still move together.
+FEATURE_REACH, COLOUR_REACH, PLACE_REACH, LOGIT_REACH = 0.6, 60.0, 0.3, 8.0
+CEILING = 4.0  # surer logits count as this sure, so that strokes can overturn them
+MARGIN = 4.0  # the logit that a wrong stroke is pulled to
+STROKE_NOISE, ANCHOR_NOISE = 0.1, 3.0
+STROKE_LOGIT = 10.0
+
+
+class Editor:
+    def __init__(self, photo: Photo, looks: Looks, passes: list[Pass], score: float, threshold: float) -> None:
+        self.prediction = Found(looks.render(photo.width, photo.height), score, threshold)
+        self.threshold = threshold
+        colours = cv2.cvtColor(_on_grid(photo.rgb), cv2.COLOR_RGB2LAB)
+        aspect = np.sqrt(photo.width / photo.height)
+        places = np.mgrid[:GRID, :GRID].transpose(1, 2, 0) / GRID * (1 / aspect, aspect)
+        parts = [_features(looks, passes) / FEATURE_REACH, colours / COLOUR_REACH, places / PLACE_REACH]
+        self.points = np.dstack(parts).reshape(GRID * GRID, -1).astype(np.float32)
+
+    def update(self, scribbles: np.ndarray, start: np.ndarray | None = None) -> Found:
+        """Takes all strokes so far, as H×W uint8: 0 unlabelled, 1 object, 2 background.
+
+        `start` is an H×W bool mask to correct in place of the prediction.
+        """
+        scribbles, prediction = _checked(scribbles, self.prediction.logits.shape), self.prediction
+        on_object, on_background = scribbles == OBJECT, scribbles == BACKGROUND
+        score = 1.0 if on_object.any() or start is not None else prediction.score
+        logits = prediction.logits if start is None else np.where(start, np.float32(CEILING), np.float32(-CEILING))
+        if start is None and not prediction.present and on_object.any():
+            logits = np.minimum(logits, -0.5)  # what was held back shows only where strokes support it
+        if (on_object & (logits <= 0)).any() or (on_background & (logits > 0)).any():
+            change = self._change(np.clip(logits, -CEILING, CEILING), on_object, on_background)
+            change = cv2.resize(change, logits.shape[::-1], interpolation=cv2.INTER_LINEAR)
+            logits = logits + change * np.maximum(np.abs(logits) / CEILING, 1)
+        logits = logits.copy()
+        logits[on_object], logits[on_background] = STROKE_LOGIT, -STROKE_LOGIT
+        return Found(logits, score, self.threshold)
+
+    def _change(self, logits: np.ndarray, on_object: np.ndarray, on_background: np.ndarray) -> np.ndarray:
+        coarse = _on_grid(logits).ravel()
+        points = np.column_stack([self.points, coarse / LOGIT_REACH])
+        stroked, wanted = [], []
+        for sign, strokes in ((1, on_object), (-1, on_background)):
+            cells, needs = _needs(strokes, logits, sign)
+            stroked.append(cells)
+            wanted.append(needs)
+        spaced = np.linspace(0, GRID, 2 * ANCHORS + 1)[1::2].astype(int)
+        anchors = (spaced[:, None] * GRID + spaced).ravel()
+        samples = points[np.concatenate([*stroked, anchors])]
+        noise = np.repeat([STROKE_NOISE, ANCHOR_NOISE], [len(samples) - len(anchors), len(anchors)])
+        targets = np.concatenate([*wanted, np.zeros(len(anchors))])
+        signs = np.repeat([1, -1, 0], [*map(len, stroked), len(anchors)])
+        system = _kernel(samples, samples) + np.diag(noise)
+
+        # A stroke only asks for "at least this sure". One that would pull the other way is let go.
+        active = np.ones(len(samples), bool)
+        for _ in range(4):
+            weights = np.zeros(len(samples), np.float32)
+            weights[active] = np.linalg.solve(system[np.ix_(active, active)], targets[active])
+            active = (signs == 0) | np.where(active, signs * weights > 0, signs * (system @ weights - targets) < 0)
+        used = weights != 0
+        return (_kernel(points, samples[used]) @ weights[used]).reshape(GRID, GRID)
+
+
+def _checked(scribbles: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    scribbles = np.asarray(scribbles)
+    if scribbles.shape != shape:
+        raise CrypsisError(f"the scribbles have the shape {scribbles.shape}, but the upright photo has {shape}")
+    if scribbles.dtype.kind not in "biu" or scribbles.min() < 0 or scribbles.max() > BACKGROUND:
+        raise CrypsisError("scribbles are the integers 0 (unlabelled), 1 (object) and 2 (background)")
+    return scribbles
+
+
+def _on_grid(pixels: np.ndarray) -> np.ndarray:
+    return cv2.resize(pixels, (GRID, GRID), interpolation=cv2.INTER_AREA)
+
+
+def _features(looks: Looks, passes: list[Pass]) -> np.ndarray:
+    """GRID×GRID×COMPONENTS unit vectors; the second look sharpens them inside its box."""
+    tokens = [one.features.reshape(len(one.features), -1).T for one in passes]
+    mean = tokens[0].mean(axis=0)
+    centred = np.concatenate(tokens) - mean
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, -COMPONENTS:]
+    first, *second = ((t - mean).dot(axes).reshape(*passes[0].features.shape[1:], -1) for t in tokens)
+    grid = cv2.resize(first, (GRID, GRID), interpolation=cv2.INTER_LINEAR)
+    if looks.box:
+        part = grid[window(looks.box, GRID, GRID)]
+        part += cv2.resize(second[0], part.shape[1::-1], interpolation=cv2.INTER_LINEAR)
+    return grid / (np.linalg.norm(grid, axis=2, keepdims=True) + 1e-6)
+
+
+def _needs(strokes: np.ndarray, logits: np.ndarray, sign: int) -> tuple[np.ndarray, np.ndarray]:
+    """Some of the grid cells under the strokes, and the change that each one needs."""
+    rows, columns = np.divmod(pixels := np.flatnonzero(strokes), strokes.shape[1])
+    cells = rows * GRID // strokes.shape[0] * GRID + columns * GRID // strokes.shape[1]
+    counts = np.bincount(cells, minlength=GRID * GRID)
+    agreement = np.bincount(cells, sign * logits.ravel()[pixels], GRID * GRID) / np.maximum(counts, 1)
+    # Wrong and right cells are thinned apart, so that one dab is not lost among long strokes.
+    groups = [np.flatnonzero((counts > 0) & side) for side in (agreement <= 0, agreement > 0)]
+    chosen = np.concatenate([group[:: 2 * len(group) // MAX_SAMPLES + 1] for group in groups])
+    return chosen, sign * (MARGIN - agreement[chosen])
+
+
+def _kernel(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    exponent = points @ others.T
+    exponent -= 0.5 * (points**2).sum(axis=1, keepdims=True)
+    exponent -= 0.5 * (others**2).sum(axis=1)
+    return np.exp(np.maximum(exponent, -30, out=exponent), out=exponent)

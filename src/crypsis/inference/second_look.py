@@ -1,0 +1,46 @@
+"""Small objects get a second pass, on a crop around them."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+MARGIN = 0.3  # of the box, on each side
+MIN_SIDE = 0.2  # of the photo
+MAX_AREA = 0.6  # of the photo; a larger crop shows nothing new
+SECOND_SHARE = 0.7
+
+Box = tuple[float, float, float, float]  # x0, y0, x1, y1 as shares of the photo
+
+
+def worth_a_look(logits: np.ndarray) -> Box | None:
+    """The box to look at again: around the mask, or around the likeliest place if the mask is empty."""
+    x, y, width, height = cv2.boundingRect((logits > min(0, logits.max() - 1)).view(np.uint8))
+    extent = np.array(logits.shape[::-1])
+    centre = np.array([x + width / 2, y + height / 2]) / extent
+    half = np.maximum(np.array([width, height]) / extent * (1 + 2 * MARGIN), MIN_SIDE) / 2
+    (x0, y0), (x1, y1) = np.clip(centre - half, 0, 1), np.clip(centre + half, 0, 1)
+    return (x0, y0, x1, y1) if (x1 - x0) * (y1 - y0) < MAX_AREA else None
+
+
+def window(box: Box, width: int, height: int) -> tuple[slice, slice]:
+    """The rows and columns of the box in a picture of this size; never none."""
+    left, top = min(round(box[0] * width), width - 1), min(round(box[1] * height), height - 1)
+    return slice(top, max(round(box[3] * height), top + 1)), slice(left, max(round(box[2] * width), left + 1))
+
+
+@dataclass(frozen=True)
+class Looks:
+    """The logits of a photo, as small as the network gave them."""
+
+    first: np.ndarray
+    box: Box | None = None
+    second: np.ndarray | None = None
+
+    def render(self, width: int, height: int) -> np.ndarray:
+        logits = cv2.resize(self.first, (width, height), interpolation=cv2.INTER_LINEAR)
+        if self.box and self.second is not None:
+            part = logits[window(self.box, width, height)]
+            second = cv2.resize(self.second, part.shape[::-1], interpolation=cv2.INTER_LINEAR)
+            cv2.addWeighted(part, 1 - SECOND_SHARE, second, SECOND_SHARE, 0, dst=part)
+        return logits

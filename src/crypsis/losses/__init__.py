@@ -1,0 +1,1 @@
+"""Losses as pure functions that any network can use."""

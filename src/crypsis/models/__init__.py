@@ -1,0 +1,1 @@
+"""Networks, model files and importers. Importing this package does not import PyTorch."""

@@ -1,0 +1,1 @@
+"""CRNet (He et al., AAAI 2023)."""

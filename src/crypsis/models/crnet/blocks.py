@@ -1,0 +1,123 @@
+"""CRNet's building blocks."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from crypsis.models.network import BatchNorm, conv_norm, resize_like
+
+WIDTH = 64
+POOLED_SIDES = (1, 2, 3, 6)
+
+
+class CoordinateAttention(nn.Module):
+    """A gate for each row and each column (the paper's LFE)."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.squeeze = nn.Sequential(nn.Conv2d(width, 8, 1), BatchNorm(8), nn.Hardswish())
+        self.rows, self.columns = nn.Conv2d(8, width, 1), nn.Conv2d(8, width, 1)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        means = torch.cat([maps.mean(dim=3), maps.mean(dim=2)], dim=2)
+        rows, columns = self.squeeze(means[..., None]).split(list(maps.shape[2:]), dim=2)
+        return maps * self.rows(rows).sigmoid() * self.columns(columns).sigmoid().transpose(2, 3)
+
+
+class Contrast(nn.Module):
+    """What sets a place apart from its surroundings: one unit of the LCC module."""
+
+    def __init__(self, dilation: int) -> None:
+        super().__init__()
+        self.local, self.context = (
+            nn.Sequential(nn.Conv2d(WIDTH, WIDTH // 2, 3, padding=d, dilation=d), CoordinateAttention(WIDTH // 2))
+            for d in (1, dilation)
+        )
+        self.norm = BatchNorm(WIDTH // 2)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return F.relu(self.norm(self.local(maps) - self.context(maps)))
+
+
+class LocalContextContrast(nn.Module):
+    def __init__(self, channels: int, enabled: bool) -> None:
+        super().__init__()
+        self.reduce = conv_norm(channels, WIDTH, 1, nn.GELU())
+        self.units = nn.ModuleList([Contrast(4), Contrast(8)] if enabled else [])
+
+    def forward(self, maps: Tensor) -> Tensor:
+        maps = self.reduce(maps)
+        return torch.cat([unit(maps) for unit in self.units], dim=1) if self.units else maps
+
+
+class SemanticRelation(nn.Module):
+    """LSR. Its 1×1 layers are padded, so the map grows by a ring; the authors' weights depend on that."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+
+        def wide_branch(depth: int) -> nn.Sequential:
+            return nn.Sequential(
+                conv_norm(channels, WIDTH, 1, nn.GELU(), padding=1),
+                *(conv_norm(WIDTH, WIDTH, 7, nn.GELU()) for _ in range(depth)),
+                conv_norm(WIDTH, WIDTH, 3, dilation=7),
+            )
+
+        narrow = nn.Sequential(conv_norm(channels, WIDTH, 1, padding=1))
+        self.branches = nn.ModuleList([narrow, wide_branch(1), wide_branch(2), wide_branch(2)])
+        self.merge = conv_norm(4 * WIDTH, WIDTH, 3)
+        self.shortcut = conv_norm(channels, WIDTH, 1, padding=1)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return F.relu(self.merge(torch.cat([branch(maps) for branch in self.branches], dim=1)) + self.shortcut(maps))
+
+
+def _pooling(length: int, cells: int) -> np.ndarray:
+    """Adaptive average pooling as a matrix; ONNX and MPS lack it for lengths that do not divide."""
+    spans = [range(cell * length // cells, -(-(cell + 1) * length // cells)) for cell in range(cells)]
+    return np.array([[(place in span) / len(span) for place in range(length)] for span in spans])
+
+
+class GlobalExtractor(nn.Module):
+    """AGE: pyramid pooling."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.levels = nn.ModuleList(conv_norm(channels, channels // 4, 1, nn.GELU()) for _ in POOLED_SIDES)
+        self.merge = conv_norm(channels + 4 * (channels // 4), WIDTH, 1, nn.GELU())
+
+    def forward(self, maps: Tensor) -> Tensor:
+        height, width = int(maps.shape[2]), int(maps.shape[3])
+        levels = []
+        for side, layer in zip(POOLED_SIDES, self.levels, strict=True):
+            cells = maps.new_tensor(np.kron(_pooling(height, side), _pooling(width, side)).tolist())
+            pooled = (maps.flatten(2) @ cells.T).unflatten(2, (side, side))
+            levels.append(F.interpolate(layer(pooled), (height, width), mode="nearest"))
+        return self.merge(torch.cat([maps, *levels], dim=1))
+
+
+def _refine(stride: int = 1) -> nn.Sequential:
+    return conv_norm(WIDTH, WIDTH, 3, nn.ReLU(), stride=stride)
+
+
+class Fusion(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.first, self.second = _refine(), _refine()
+
+    def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
+        return self.second(self.first(fine * (coarse if coarse.shape == fine.shape else resize_like(coarse, fine))))
+
+
+class Aggregation(nn.Module):
+    """Mixes a semantic map with a finer contrast map, at both of two scales."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine, self.coarse, self.down, self.fusion = _refine(), _refine(), _refine(stride=2), Fusion()
+
+    def forward(self, semantic: Tensor, contrast: Tensor) -> Tensor:
+        halved = self.down(contrast)
+        semantic = resize_like(semantic, halved)
+        return self.fusion(self.fine(contrast * resize_like(semantic, contrast)), self.coarse(halved * semantic))

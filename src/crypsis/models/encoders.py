@@ -1,0 +1,57 @@
+"""timm encoders, with weights from the Hugging Face hub."""
+
+from pathlib import Path
+from typing import Any
+
+import timm
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import EntryNotFoundError
+
+from crypsis.data.errors import CrypsisError
+from crypsis.data.progress import note
+
+PYRAMID_STRIDES = (4, 8, 16, 32)
+
+
+def hub_weights(encoder: str, revision: str | None) -> Path:
+    """The encoder's file, in a folder named after its revision. Only a missing one is asked of the hub."""
+    repository = timm.models.get_pretrained_cfg_value(_known(encoder), "hf_hub_id") if "." in encoder else None
+    if not repository:
+        raise CrypsisError(f"the encoder {encoder} needs the tag of its weights, as in resnet50.a1_in1k")
+    cached = try_to_load_from_cache(repository, "model.safetensors", revision=revision)
+    if isinstance(cached, str):
+        return Path(cached)
+    note(f"Downloading the encoder {repository} (once)")
+    try:
+        return Path(hf_hub_download(repository, "model.safetensors", revision=revision))
+    except (OSError, EntryNotFoundError):
+        raise CrypsisError(
+            f"the encoder {repository} is not cached and could not be downloaded from huggingface.co; "
+            "connect once, or use a model file that embeds its encoder (crypsis export)"
+        ) from None
+
+
+def _known(encoder: str) -> str:
+    if not timm.is_model(encoder) or ("." in encoder and encoder not in timm.list_pretrained()):
+        raise CrypsisError(f"timm has no encoder named {encoder}")
+    return encoder
+
+
+def create_encoder(encoder: str, weights: Path | None, **arguments: Any) -> Any:
+    overlay = {"file": str(weights)} if weights else None
+    return timm.create_model(_known(encoder), pretrained=bool(weights), pretrained_cfg_overlay=overlay, **arguments)
+
+
+def create_pyramid(encoder: str, weights: Path | None, drop_path: float) -> Any:
+    """An encoder that gives maps at strides 4, 8, 16 and 32."""
+    arguments = {"drop_path_rate": drop_path} if drop_path else {}
+    try:
+        pyramid = create_encoder(encoder, weights, features_only=True, out_indices=(-4, -3, -2, -1), **arguments)
+        fits = tuple(pyramid.feature_info.reduction()) == PYRAMID_STRIDES
+    except (RuntimeError, IndexError, AssertionError):
+        fits = False
+    if not fits:
+        raise CrypsisError(f"the encoder {encoder} does not give four scales at strides 4, 8, 16 and 32")
+    if getattr(pyramid, "output_fmt", "NCHW") == "NHWC":
+        pyramid.register_forward_hook(lambda _, __, maps: [m.permute(0, 3, 1, 2) for m in maps])
+    return pyramid

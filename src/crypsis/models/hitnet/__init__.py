@@ -1,0 +1,1 @@
+"""HitNet (Hu et al., AAAI 2023)."""

@@ -1,0 +1,1 @@
+"""Lynx: a DINOv2 encoder with adapters, a light decoder and a presence head."""

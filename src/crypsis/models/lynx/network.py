@@ -1,0 +1,94 @@
+"""Lynx decides on the encoder's coarse grid, then traces the outline with the photo's own detail."""
+
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from pydantic import NonNegativeInt, PositiveInt
+from timm.models.vision_transformer import Block
+from torch import Tensor, nn
+
+from crypsis.data.errors import CrypsisError
+from crypsis.models.encoders import create_encoder
+from crypsis.models.lynx.adapters import AdaptedLinear, add_adapters, merge_adapters
+from crypsis.models.network import Network, Options, Outputs, resize
+
+WIDTH, MIDDLE, FINE = 128, 64, 32  # channels at 1, 2 and 4 times the token grid
+
+
+class LynxOptions(Options):
+    adapted_blocks: NonNegativeInt = 8
+    rank: PositiveInt = 32
+
+
+def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, 3, stride, padding=1)
+    nn.init.kaiming_normal_(conv.weight)
+    return nn.Sequential(conv, nn.ReLU())
+
+
+def _double(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, 4 * outputs, 1), nn.PixelShuffle(2))
+
+
+class Lynx(Network):
+    options_type = LynxOptions
+
+    def __init__(self, encoder: str, weights: Path | None, options: LynxOptions) -> None:
+        super().__init__()
+        if not encoder.startswith("vit_"):
+            raise CrypsisError(f"Lynx needs a plain vision transformer such as DINOv2, not {encoder}")
+        self.encoder = create_encoder(encoder, weights, num_classes=0, dynamic_img_size=True)
+        depth, channels = len(self.encoder.blocks), self.encoder.embed_dim
+        add_adapters(self.encoder.blocks[max(depth - options.adapted_blocks, 0) :], options.rank)
+        self.taps = [depth // 2 - 1, 3 * depth // 4 - 1, depth - 1]
+        self.stride = self.encoder.patch_embed.patch_size[0]
+        self.map_weights = [1.0, 0.4]
+
+        self.project = nn.Conv2d(len(self.taps) * channels, WIDTH, 1)
+        self.relate = Block(WIDTH, num_heads=2, mlp_ratio=2)
+        self.smooth = _conv(WIDTH, WIDTH)
+        self.detail_fine, self.detail_middle = _conv(3, FINE // 2, stride=2), _conv(FINE // 2, FINE, stride=2)
+        self.to_middle, self.mix_middle = _double(WIDTH, MIDDLE), _conv(MIDDLE + FINE, MIDDLE)
+        self.head = nn.Conv2d(MIDDLE, 1, 1)
+        self.to_fine, self.mix_fine = _double(MIDDLE, FINE // 2), _conv(FINE, FINE)
+        self.outline = nn.Sequential(nn.Conv2d(FINE, 4, 3, padding=1), nn.PixelShuffle(2))
+        self.presence = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * channels + WIDTH, 1))
+
+    def encode(self, images: Tensor) -> list[Tensor]:
+        taps = self.encoder.forward_intermediates(
+            images, self.taps, return_prefix_tokens=True, norm=True, output_fmt="NLC", intermediates_only=True
+        )
+        grid = (images.shape[2] // self.stride, images.shape[3] // self.stride)
+        patches = torch.cat([tokens for tokens, _ in taps], dim=2).unflatten(1, grid).permute(0, 3, 1, 2)
+        class_token = taps[-1][1][:, 0, :, None, None]
+        return [patches, class_token]
+
+    def decode(self, features: list[Tensor], images: Tensor) -> Outputs:
+        patches, class_token = features
+        rows, columns = patches.shape[2:]
+        tokens = self.relate(self.project(patches).flatten(2).transpose(1, 2))
+        coarse = tokens.unflatten(1, (rows, columns)).permute(0, 3, 1, 2)
+        coarse = coarse + self.smooth(coarse)
+
+        fine_detail = self.detail_fine(resize(images, (8 * rows, 8 * columns)))
+        middle = self.mix_middle(torch.cat([self.to_middle(coarse), self.detail_middle(fine_detail)], dim=1))
+        rough = self.head(middle)
+        fine = self.mix_fine(torch.cat([self.to_fine(middle), fine_detail], dim=1))
+        logits = resize(rough, (8 * rows, 8 * columns)) + self.outline(fine)
+
+        # Whether there is an object is judged from the scene and from the likeliest places in it.
+        deepest = patches[:, -class_token.shape[1] :]
+        focus = F.avg_pool2d(rough.detach(), 2).flatten(2).softmax(dim=2).transpose(1, 2)
+        likeliest = torch.cat([deepest, coarse], dim=1).flatten(2) @ focus
+        presence = self.presence(torch.cat([class_token.flatten(1), likeliest.flatten(1)], dim=1))
+        return Outputs(logits, [logits, rough], middle, deepest, presence.flatten())
+
+    def tunable_encoder_parameters(self) -> list[nn.Parameter]:
+        adapters = [layer for layer in self.encoder.modules() if isinstance(layer, AdaptedLinear)]
+        return [parameter for layer in adapters for parameter in (layer.down, layer.up)]
+
+    def prepare_for_inference(self, size: int) -> None:
+        merge_adapters(self.encoder)
+        self.encoder.set_input_size((size, size))
+        super().prepare_for_inference(size)

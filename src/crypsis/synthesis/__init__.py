@@ -1,0 +1,1 @@
+"""Salient photos into camouflaged training data."""

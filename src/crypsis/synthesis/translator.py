@@ -1,0 +1,59 @@
+"""A trained translator: its model file, and its use on a photo."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import safetensors.torch
+import torch
+
+from crypsis.data.validation import validated
+from crypsis.inference.drawing import fitted
+from crypsis.models.card import TRANSLATOR, Card, read_card
+from crypsis.models.cyclegan import CycleGan, CycleGanOptions
+from crypsis.models.modelfile import write_tensors
+from crypsis.models.network import resize
+from crypsis.models.preprocessing import Preprocessing
+
+LARGEST_REDRAWN = 1536  # a plain generator's memory grows with the photo
+
+
+def preprocessing(crop: int) -> Preprocessing:
+    return Preprocessing(round(crop * 286 / 256), "area", mean=(0.5,) * 3, std=(0.5,) * 3)
+
+
+@dataclass(frozen=True)
+class Translator:
+    gan: CycleGan
+    options: CycleGanOptions
+    preprocessing: Preprocessing
+    thresholds: dict[str, float]  # by reading of the contrastive index
+
+    def save(self, path: Path) -> None:
+        options = self.options.model_dump() | {"thresholds": self.thresholds}
+        card = Card(TRANSLATOR, "", self.preprocessing, options, licence="that of your training data")
+        write_tensors(path, self.gan.state_dict(), card)
+
+    @classmethod
+    def load(cls, path: Path) -> "Translator":
+        card = read_card(path, translator=True)
+        thresholds = card.options.pop("thresholds")
+        gan = CycleGan(options := validated(CycleGanOptions, card.options))
+        gan.load_state_dict(safetensors.torch.load_file(path))
+        return cls(gan, options, card.preprocessing, thresholds)
+
+    @torch.inference_mode()
+    def translate(self, rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """H×W×3 uint8 and its H×W bool mask, to a camouflaged photo of the same size."""
+        device, generator = next(self.gan.parameters()).device, self.gan.hide
+
+        def batch(pixels: np.ndarray) -> torch.Tensor:
+            return torch.from_numpy(self.preprocessing.normalised(pixels))[None].to(device)
+
+        # A change is worked out at the scale of training, and laid over all of the photo's own detail.
+        small = self.preprocessing.resized(rgb) if generator.residual else fitted(rgb, LARGEST_REDRAWN)
+        cover = cv2.resize(mask.astype(np.float32), small.shape[1::-1], interpolation=cv2.INTER_AREA)
+        drawn = generator.drawn(batch(small), torch.from_numpy(cover)[None, None].to(device))
+        image = generator.finished(batch(rgb), resize(drawn, mask.shape))[0].permute(1, 2, 0)
+        return ((image + 1) * 127.5).round().clamp(0, 255).byte().contiguous().cpu().numpy()

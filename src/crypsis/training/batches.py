@@ -1,0 +1,101 @@
+"""The steps of a run and their batches. A batch depends only on the seed and its step, so a run resumes exactly."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from crypsis.data.parallel import threaded_map
+from crypsis.training.augment import Random, augment
+from crypsis.training.corpus import Corpus, Scene
+from crypsis.training.settings import Settings
+
+PhaseName = Literal["frozen", "tuned"]
+
+
+@dataclass(frozen=True)
+class Step:
+    phase: PhaseName
+    epoch: int  # from 1, within the phase
+    epochs: int
+    fraction: float  # of the phase, done before this step
+    size: int
+    indices: list[int]
+    ends_epoch: bool
+
+    @property
+    def cost(self) -> float:
+        """Roughly in proportion to its time, for the progress bar."""
+        return len(self.indices) * (self.size / 224) ** 2.3 * (0.2 if self.phase == "frozen" else 1)
+
+
+@dataclass
+class Batch:
+    images: Tensor  # N×3×S×S, normalised
+    labels: Tensor  # N×1×S×S uint8, as in `Scene`
+    kinds: list[str]
+    flipped: list[bool]
+
+    def to(self, device: torch.device) -> "Batch":
+        images = self.images.to(device, memory_format=torch.channels_last)
+        return Batch(images, self.labels.to(device), self.kinds, self.flipped)
+
+    def rows(self, *kinds: str) -> list[int]:
+        return [row for row, kind in enumerate(self.kinds) if kind in kinds]
+
+
+def automatic_epochs(phase: PhaseName, photos: int) -> int:
+    """Fewer passes over more photos: about 15 over 100, and 6 over 1,000."""
+    return int(np.clip(round((60 if phase == "frozen" else 100) * photos**-0.4), 2, 30))
+
+
+def plan(settings: Settings, indices: list[int], size: int, processes: int) -> list[Step]:
+    steps = []
+    phases: tuple[PhaseName, ...] = ("frozen", "tuned")
+    for number, name in enumerate(phases):
+        phase = getattr(settings, name)
+        epochs = automatic_epochs(name, len(indices)) if phase.epochs == "auto" else phase.epochs
+        sizes = [min(side, size) for side in phase.sizes] or [size]
+        for epoch in range(epochs):
+            order = np.random.default_rng([settings.seed, number, epoch]).permutation(indices).tolist()
+            batches = [order[start : start + settings.batch] for start in range(0, len(order), settings.batch)]
+            if len(batches) > 1 and len(batches[-1]) < processes:  # every process needs a photo
+                batches[-2:] = [batches[-2] + batches[-1]]
+            side = sizes[-1 - (epochs - 1 - epoch) * len(sizes) // epochs]
+            for place, batch in enumerate(batches):
+                fraction = (epoch + place / len(batches)) / epochs
+                steps.append(Step(name, epoch + 1, epochs, fraction, side, batch, place == len(batches) - 1))
+    return steps
+
+
+class Sampler:
+    def __init__(self, corpus: Corpus, settings: Settings, training: list[int]) -> None:
+        self.corpus, self.settings = corpus, settings
+        self.empties = [index for index in training if corpus.kinds[index] == "empty"]
+
+    def training_batch(self, step: Step, indices: list[int]) -> Batch:
+        def sample(index: int) -> tuple[Scene, bool]:
+            random = np.random.default_rng([self.settings.seed, step.phase == "tuned", step.epoch, index])
+            flip = random.random() < self.settings.augment.flip
+            scene, preprocessing = self.corpus[index], self.corpus.preprocessing
+            if step.phase == "frozen":  # cached features allow no change but the flip
+                return scene.resized(preprocessing, step.size), flip
+            pick_empty = self._pick_empty if self.empties else None
+            return augment(scene, self.settings.augment, preprocessing, step.size, random, pick_empty), flip
+
+        return self._stacked(list(threaded_map(sample, indices)))
+
+    def plain_batch(self, indices: list[int], size: int) -> Batch:
+        return self._stacked([(self.corpus[i].resized(self.corpus.preprocessing, size), False) for i in indices])
+
+    def _pick_empty(self, random: Random) -> Scene:
+        return self.corpus[int(random.choice(self.empties))]
+
+    def _stacked(self, samples: list[tuple[Scene, bool]]) -> Batch:
+        normalised = self.corpus.preprocessing.normalised
+        images = np.stack([normalised(s.rgb)[..., :: -1 if flip else 1] for s, flip in samples])
+        labels = np.stack([s.label[None, :, :: -1 if flip else 1] for s, flip in samples])
+        kinds: list[str] = [scene.kind for scene, _ in samples]
+        return Batch(torch.from_numpy(images), torch.from_numpy(labels), kinds, [flip for _, flip in samples])

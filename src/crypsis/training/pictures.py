@@ -1,0 +1,30 @@
+"""The pictures in a run's folder."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from crypsis.data.charts import save_chart, save_sheet
+from crypsis.inference.drawing import overlay
+from crypsis.training.corpus import Scene
+
+
+def draw_curves(path: Path, history: list[dict[str, Any]]) -> None:
+    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    for axes, key, title in zip(
+        figure.subplots(1, 2), ("loss", "iou"), ("Training loss", "Validation IoU"), strict=True
+    ):
+        for phase in ("frozen", "tuned"):
+            points = [(n, e[key]) for n, e in enumerate(history, 1) if e["phase"] == phase and e[key] is not None]
+            if points:
+                axes.plot(*zip(*points, strict=True), marker="o", markersize=3, label=f"encoder {phase}")
+                axes.legend()
+        axes.set(title=title, xlabel="Epoch")
+        axes.grid(alpha=0.3)
+    save_chart(path, figure)
+
+
+def draw_samples(path: Path, scenes: list[Scene], masks: list[np.ndarray]) -> None:
+    save_sheet(path, [overlay(scene.rgb, mask) for scene, mask in zip(scenes, masks, strict=True)])

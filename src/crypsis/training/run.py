@@ -1,0 +1,146 @@
+"""A training run from start to end."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from crypsis.data.errors import CrypsisError
+from crypsis.data.files import claiming
+from crypsis.data.parallel import threaded_map
+from crypsis.data.progress import note, progress
+from crypsis.models import modelfile
+from crypsis.models.card import NAMED, Card, locate, read_card, shipped_file
+from crypsis.models.network import Network
+from crypsis.training.batches import Batch, Sampler, Step, plan
+from crypsis.training.cache import DiskCache
+from crypsis.training.checkpoint import MODEL_FILE, Checkpoint, Checkpointer, fingerprint
+from crypsis.training.corpus import Corpus, gather
+from crypsis.training.finish import finish
+from crypsis.training.machine import Machine
+from crypsis.training.settings import Settings, resolve_settings
+from crypsis.training.trainer import Trainer
+
+Folders = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+VALIDATIONS = 4  # per phase on a CPU, where they cost as much as training
+
+
+def train(
+    data: Folders,
+    run: str | os.PathLike[str],
+    model: str | os.PathLike[str] | None = None,
+    *,
+    labels: str | None = None,
+    empty: Folders = (),
+    present: Folders = (),
+    scratch: bool | None = None,
+    recipe: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    on_progress: Callable[[float], None] | None = None,
+) -> Path:
+    """Trains a model in the folder `run`, or resumes the run there, and returns its model file.
+
+    `settings` overrides the recipe, with dotted keys such as `tuned.epochs`. `on_progress` hears the
+    share of the training that is done, after each step.
+    """
+    named = {"model": model and os.fspath(model), "labels": labels, "scratch": scratch}
+    overrides = {key: value for key, value in named.items() if value is not None} | dict(settings or {})
+    chosen = resolve_settings(Path(recipe) if recipe else None, overrides)
+    examples = gather(_paths(data), chosen.labels, _paths(empty), _paths(present))
+    machine, folder = Machine(chosen.device, chosen.precision), Path(run)
+    network, card = _starting_point(chosen)
+    note(f"Licence: {card.licence}")
+
+    with ExitStack() as cleanup:
+        if machine.rank == 0:
+            cleanup.enter_context(claiming(folder))
+        checkpointer = Checkpointer(
+            folder, chosen.model_dump() | {"network": card.options}, fingerprint(examples), machine
+        )
+        cache = DiskCache(folder / f".cache-{machine.rank}", chosen.cache_gb / machine.processes)
+        cleanup.callback(cache.clear)
+        corpus = Corpus(examples, card.preprocessing, chosen.augment.zoom > 0, cache)
+        training, validation = corpus.split(chosen.validation)
+        if not any(corpus[index].object_pixels.any() for index in training):
+            raise CrypsisError("no label marks an object, so there is nothing to learn")
+        if min(chosen.batch, len(training)) < machine.processes:
+            raise CrypsisError(f"{machine.processes} processes need a batch of at least as many photos")
+        steps = plan(chosen, training, card.preprocessing.size, machine.processes)
+        trainer = Trainer(network, chosen, Sampler(corpus, chosen, training), machine)
+        checkpoint = checkpointer.resume(trainer, len(steps))
+        note(
+            f"Training on {len(training)} photos and validating on {len(validation)}, "
+            f"on {machine.device} in {'bf16' if machine.bf16 else 'fp32'}"
+        )
+        _take_steps(trainer, steps, validation, checkpoint, checkpointer, on_progress)
+        if machine.rank == 0:
+            finish(trainer, card, training, validation, checkpoint.history, folder)
+    return folder / MODEL_FILE
+
+
+def _paths(folders: Folders) -> list[Path]:
+    return [Path(folders)] if isinstance(folders, str | os.PathLike) else [Path(folder) for folder in folders]
+
+
+def _starting_point(settings: Settings) -> tuple[Network, Card]:
+    torch.manual_seed(settings.seed)
+    start = shipped_file(settings.model) if settings.model in NAMED else locate(settings.model)
+    if start and not settings.scratch:
+        network, card, _ = modelfile.load(start, settings.network)
+        if settings.encoder not in (None, card.encoder):
+            raise CrypsisError(f"{settings.model} is built on {card.encoder}; add --scratch to use another encoder")
+    else:
+        card = read_card(start) if start else NAMED[settings.model]
+        card = replace(card, encoder=settings.encoder or card.encoder, revision=None)
+        network, card = modelfile.build(replace(card, options=card.options | settings.network), settings.pretrained)
+        card = replace(card, licence=f"that of your training data, and of the encoder timm/{card.encoder}")
+    size = settings.size or card.preprocessing.size
+    for side in (size, *settings.frozen.sizes, *settings.tuned.sizes):
+        if side % network.stride:
+            raise CrypsisError(
+                f"bad setting: {card.network} needs sizes that are multiples of {network.stride}, not {side}"
+            )
+    preprocessing = replace(card.preprocessing, size=size)
+    return network, replace(card, preprocessing=preprocessing, licence=settings.licence or card.licence)
+
+
+def _take_steps(
+    trainer: Trainer,
+    steps: list[Step],
+    validation: list[int],
+    checkpoint: Checkpoint,
+    checkpointer: Checkpointer,
+    on_progress: Callable[[float], None] | None,
+) -> None:
+    machine, remaining = trainer.machine, steps[checkpoint.step :]
+    on_cpu = machine.device.type == "cpu"
+
+    def load(step: Step) -> Batch:
+        return trainer.sampler.training_batch(step, machine.share(step.indices))
+
+    # On a CPU, loading ahead would only take cores from the step in progress.
+    batches = map(load, remaining) if on_cpu else threaded_map(load, remaining, workers=2)
+    total, done = (sum(step.cost for step in part) for part in (steps, steps[: checkpoint.step]))
+    with progress("Training", total, done) as advance:
+        for step, batch in zip(remaining, batches, strict=True):
+            checkpoint.losses.append(trainer.train_step(checkpoint.step, step, batch))
+            checkpoint.step += 1
+            if step.ends_epoch:
+                due = not on_cpu or (step.epochs - step.epoch) % -(-step.epochs // VALIDATIONS) == 0
+                iou = trainer.validate(validation, step.size) if due else None
+                loss = float(np.mean(checkpoint.losses))
+                checkpoint.history.append({"phase": step.phase, "epoch": step.epoch, "loss": loss, "iou": iou})
+                checkpoint.losses = []
+                if machine.rank == 0:
+                    score = "" if iou is None else f", validation IoU {iou:.3f}"
+                    note(f"{step.phase} epoch {step.epoch}/{step.epochs} at {step.size} px: loss {loss:.3f}{score}")
+            checkpointer.save(checkpoint, trainer, force=step.ends_epoch)
+            done += step.cost
+            advance(step.cost)
+            if on_progress:
+                on_progress(min(done / total, 1))

@@ -1,0 +1,64 @@
+"""The one web app: the prediction API, and with a workspace the annotation page too."""
+
+import socket
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from crypsis.annotation.workspace import Workspace
+from crypsis.data.errors import CrypsisError, describe
+from crypsis.data.photos import TooLargeError
+from crypsis.inference.detector import Detector
+from crypsis.web.guard import Guard, is_loopback
+from crypsis.web.labelling import labelling_routes
+from crypsis.web.prediction import Limits, prediction_routes
+
+PAGE = Path(__file__).parent / "page"
+
+
+def create_app(source: Detector | Workspace, limits: Limits, token: str | None = None) -> FastAPI:
+    # FastAPI's own docs pages load from a CDN, so ours stands in for them.
+    app = FastAPI(title="Crypsis", version=version("crypsis"), docs_url=None, redoc_url=None)
+    app.add_middleware(Guard, token=token)
+    app.include_router(prediction_routes(lambda: source.detector if isinstance(source, Workspace) else source, limits))
+    if isinstance(source, Workspace):
+        app.include_router(labelling_routes(source))
+    for route, name in (
+        ("/", "annotate.html" if isinstance(source, Workspace) else "docs.html"),
+        ("/docs", "docs.html"),
+    ):
+        app.get(route, include_in_schema=False)(_page(name))
+    app.mount("/page", StaticFiles(directory=PAGE))
+
+    @app.exception_handler(CrypsisError)
+    @app.exception_handler(OSError)
+    def explain(_: Request, error: Exception) -> JSONResponse:
+        status = 413 if isinstance(error, TooLargeError) else 400 if isinstance(error, CrypsisError) else 500
+        return JSONResponse({"detail": describe(error).encode(errors="replace").decode()}, status)
+
+    return app
+
+
+def _page(name: str) -> Callable[[], FileResponse]:
+    return lambda: FileResponse(PAGE / name)
+
+
+def listen(host: str, port: int, token: str | None) -> tuple[socket.socket, str]:
+    """The socket and its address. It is opened before the model, so that a fault shows at once."""
+    if not token and not is_loopback(host):
+        raise CrypsisError(f"to listen on {host}, set a token: CRYPSIS_TOKEN, or --token")
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise CrypsisError(f"cannot listen on {host}, port {port} ({error.strerror}); try another --port") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener, f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+
+
+def run(app: FastAPI, listener: socket.socket) -> None:
+    uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])

@@ -1,0 +1,146 @@
+import json
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import crypsis
+from crypsis.data.errors import CrypsisError
+from crypsis.models import modelfile
+from crypsis.models.card import NAMED, read_card
+from crypsis.training.cache import DiskCache
+from crypsis.training.settings import resolve_settings
+from tests.helpers import COMMAND, TINY, TINY_LYNX, as_flags, grass, iou, make_dataset, save, scene
+
+RECIPES = Path(__file__).parents[2] / "recipes"
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    root = tmp_path_factory.mktemp("mixed")
+    make_dataset(root, 5)
+    return make_dataset(root, 4, ("scribbles",), start=5)
+
+
+def same_weights(first, second):
+    torch.testing.assert_close(load_file(first), load_file(second), rtol=0, atol=0)
+
+
+def stop_at(share):
+    def listener(done):
+        if done > share:
+            raise KeyboardInterrupt
+
+    return listener
+
+
+@pytest.mark.parametrize("labels", ["masks", "scribbles"])
+def test_lynx_learns_a_new_domain_from_scratch(tmp_path, labels):
+    data = make_dataset(tmp_path / "data", 20, (labels,))
+    model = crypsis.train(data, tmp_path / "run", scratch=True, settings=TINY_LYNX | {"frozen.epochs": 12})
+    assert {"curves.png", "samples.jpg"} < {path.name for path in model.parent.iterdir()}
+    assert read_card(model).presence_shift is None and read_card(model).int8
+    rgb, mask = scene(99)
+    assert iou(crypsis.load(model, backend="torch").predict(rgb).mask, mask) > 0.6
+
+
+def test_a_run_inherits_the_licence_and_empty_scenes_train_the_presence_head(tmp_path, mixed, capsys):
+    save(tmp_path / "empty/a.jpg", grass())
+    card = read_card(crypsis.train(mixed, tmp_path / "run", empty=tmp_path / "empty", settings=TINY_LYNX))
+    assert card.presence_shift is not None
+    assert "non-commercial" in card.licence and card.licence in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("model", "settings"), [("lynx-small", TINY_LYNX), ("crnet", TINY | {"frozen.epochs": 1})])
+def test_a_resumed_run_without_cache_gives_the_same_weights(tmp_path, mixed, model, settings, capsys):
+    settings = settings | {"tuned.epochs": 2}  # 9 photos, so the last batch has 1
+    unbroken = crypsis.train(mixed, tmp_path / "a", model, settings=settings)
+    with pytest.raises(KeyboardInterrupt):
+        crypsis.train(mixed, tmp_path / "b", model, settings=settings | {"cache_gb": 0}, on_progress=stop_at(0.7))
+    same_weights(unbroken, crypsis.train(mixed, tmp_path / "b", model, settings=settings))
+    assert "Resuming at step 6 of 9" in capsys.readouterr().err
+    with pytest.raises(CrypsisError, match="differs in tuned.epochs"):
+        crypsis.train(mixed, tmp_path / "b", model, settings=settings | {"tuned.epochs": 3})
+
+
+def test_two_processes_make_the_same_update_as_one(tmp_path, mixed):
+    """Lynx has no batch norm or drop path. Here it trains with all five scribble losses and with masks."""
+    settings = TINY_LYNX | {"batch": 9, "frozen.epochs": 0, "precision": "fp32", "optimiser.kind": "sgd"}
+    settings |= {"tuned.rate": 1.0, "loss.cross_view": 1, "loss.significance": 0.3}
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "WORLD_SIZE": "2"}
+    command = [*COMMAND, "train", mixed, "-o", tmp_path / "two", "--device", "cpu", *as_flags(settings)]
+    ranks = [{"RANK": rank, "LOCAL_RANK": rank, "OMP_NUM_THREADS": "1"} for rank in "01"]
+    processes = [subprocess.Popen(command, env=os.environ | group | rank) for rank in ranks]
+    assert [process.wait(180) for process in processes] == [0, 0]
+    crypsis.train(mixed, tmp_path / "one", settings=settings)
+    one, two = (torch.load(tmp_path / run / "checkpoint.pt")["trainer"]["optimiser"]["state"] for run in ("one", "two"))
+    assert max(state["momentum_buffer"].abs().max() for state in one.values()) > 1e-2
+    torch.testing.assert_close(one, two, rtol=1e-3, atol=2e-5)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_checkpoint(tmp_path, mixed):
+    with pytest.raises(CrypsisError, match="not finite"):
+        crypsis.train(mixed, tmp_path, "crnet", settings=TINY | {"frozen.epochs": 1, "tuned.rate": 1e30})
+    weights = torch.load(tmp_path / "checkpoint.pt")["trainer"]["weights"]
+    assert all(tensor.isfinite().all() for tensor in weights.values()) and not list(tmp_path.glob("*.safetensors"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"tuned.epoch": 1}, "unknown setting tuned.epoch"),
+        ({"network.lsr": False}, "unknown setting network.lsr"),
+        ({"batch": 0}, "batch = 0"),
+        ({"size": 100}, "multiples of 32"),
+        ({"model": "nonesuch"}, "no model nonesuch"),
+    ],
+)
+def test_bad_settings_are_named(tmp_path, mixed, settings, message):
+    with pytest.raises(CrypsisError, match=message):
+        crypsis.train(mixed, tmp_path, "hitnet", settings=TINY | settings)
+
+
+def test_faults_in_the_data_are_named_before_training(tmp_path, capsys):
+    data = make_dataset(tmp_path / "data", 5, ("scribbles",))
+    save(data / "masks/0.png", np.ones((200, 50), bool))
+    (data / "images/1.jpg").write_bytes(b"")
+    with pytest.raises(CrypsisError, match="(?s)0.png is 50×200.*1.jpg: the file is empty"):
+        crypsis.train(data, tmp_path / "run", "hitnet", settings=TINY)
+    save(data / "masks/0.png", scene(0, 60, 48)[1])
+    (data / "images/1.jpg").unlink()
+    save(data / "scribbles/2.png", np.zeros((96, 120), np.uint8))
+    crypsis.train(data, tmp_path / "run", "hitnet", settings=TINY | {"batch": 1})
+    notes = capsys.readouterr().err
+    assert all(part in notes for part in ("1.png", "resized", "0.png", "no stroke", "2.png", "on 3 photos"))
+
+
+def test_the_cache_keeps_to_its_budget(tmp_path):
+    cache = DiskCache(tmp_path / "cache", 1e-6)
+    for key in "abc":
+        cache.put(key, [torch.ones(100)])
+    assert [cache.get(key) is None for key in "abc"] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    "recipe", [p for p in sorted(RECIPES.glob("*.toml")) if "cyclegan" not in p.name], ids=lambda p: p.stem
+)
+def test_recipes_are_valid(recipe):
+    settings = resolve_settings(recipe, {})
+    assert modelfile.NETWORKS[NAMED[settings.model].network].options_type(**settings.network)
+
+
+@pytest.mark.parametrize("name", ["hitnet", "crnet"])
+def test_published_recipes_run_on_the_public_layouts(tmp_path, name):
+    kind, photos, labels = {"hitnet": ("masks", "Imgs", "GT"), "crnet": ("scribbles", "Image", "Scribble")}[name]
+    data = make_dataset(tmp_path / "data", 4, (kind,))
+    (data / "images").rename(data / photos)
+    (data / kind).rename(data / labels)
+    model = crypsis.train(data, tmp_path / "run", recipe=RECIPES / f"{name}-as-published.toml", settings=TINY)
+    assert read_card(model).network == name
+    assert "paper" in json.dumps(json.loads((tmp_path / "run/training.json").read_text())["settings"])

@@ -1,0 +1,62 @@
+import socket
+
+import httpx
+import pytest
+
+from crypsis.data.photos import encode_image
+from crypsis.inference.found import decode_masks
+from tests.helpers import cat, crypsis_run, grass, running
+
+TOKEN = {"Authorization": "Bearer secret"}
+
+
+@pytest.fixture(scope="module")
+def client(detector):
+    limits = ["--max-megabytes", 1, "--max-megapixels", 1, "--max-queue", 2]
+    with (
+        running("serve", "--token", "secret", *limits) as (_, address),
+        httpx.Client(base_url=address, headers=TOKEN) as client,
+    ):
+        yield client
+
+
+def test_the_api_gives_what_python_gives(client, detector):
+    photo, found = encode_image(cat(), ".png"), detector.predict(cat())
+    for upload in ({"content": photo}, {"files": {"file": photo}}):
+        answer = client.post("/predict", **upload).json()
+        assert answer["score"] == found.score
+        assert (decode_masks([part["mask"] for part in answer["objects"]], 451, 300) == found.mask).all()
+    assert client.post("/predict?threshold=1", content=photo).json()["candidates"] == answer["objects"]
+
+
+def test_limits_and_bad_uploads(client):
+    uploads = [
+        (bytes(1_100_000), 413),
+        (iter([bytes(600_000)] * 2), 413),
+        (encode_image(grass(1200, 1000), ".jpg"), 413),
+        (b'{"url": "photo.jpg"}', 400),
+        (b"", 400),
+    ]
+    assert [client.post("/predict", content=content).status_code for content, _ in uploads] == [s for _, s in uploads]
+
+
+def test_a_full_queue_gets_503_while_health_answers(client):
+    head = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer secret\r\nContent-Length: 9\r\n"
+    with socket.socket() as first, socket.socket() as second:
+        for stalled in (first, second):
+            stalled.connect(("127.0.0.1", client.base_url.port))
+            stalled.sendall(head + b"Expect: 100-continue\r\n\r\n")
+            assert b"100 Continue" in stalled.recv(99)
+        assert client.post("/predict", content=b"x").status_code == 503
+        assert client.get("/health").json()["status"] == "ok"
+
+
+def test_the_token_is_needed(client):
+    assert client.post("/predict", headers={"Authorization": "Bearer guess"}).status_code == 401
+    assert "token" in crypsis_run("serve", "--host", "0.0.0.0", status=2).stderr
+
+
+def test_the_docs_page_shows_the_openapi_description(client, page):
+    page.goto(f"{client.base_url}/docs")
+    page.get_by_text("Above 1 MB or 1 megapixels").wait_for()
+    assert "POST /predict" in page.inner_text("body")
