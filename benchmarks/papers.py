@@ -81,9 +81,7 @@ def prediction() -> None:
             with torch.inference_mode():
                 image = torch.randn(1, 3, card.preprocessing.size, card.preprocessing.size)
                 eager = seconds(lambda network=network, image=image: network.eval()(image))
-            print(
-                f"{name} predict: {each * 1000:.0f} ms a photo, throughput {unit / each:.1f}×, {eager / each:.1f}× eager fp32"
-            )
+            print(f"{name}: {each * 1000:.0f} ms a photo, throughput {unit / each:.1f}×, {eager / each:.1f}× eager")
 
 
 if len(sys.argv) == 1:  # a process each, as our trainer's memory settings would speed up the next eager run

@@ -12,7 +12,9 @@ import onnxruntime
 from PIL import Image
 
 
-def logits_and_score(session: onnxruntime.InferenceSession, rgb: np.ndarray, how: dict) -> tuple[np.ndarray, float]:
+def logits_and_score(
+    session: onnxruntime.InferenceSession, rgb: np.ndarray, how: dict, step: int = 1
+) -> tuple[np.ndarray, float]:
     size, (height, width) = how["size"], rgb.shape[:2]
     if how["resize"] == "area":
         small = cv2.resize(rgb, (min(width, size), min(height, size)), interpolation=cv2.INTER_AREA)
@@ -21,7 +23,7 @@ def logits_and_score(session: onnxruntime.InferenceSession, rgb: np.ndarray, how
         small = np.asarray(Image.fromarray(rgb).resize((size, size), Image.Resampling.BILINEAR))
     else:
         small = cv2.resize(rgb.astype(np.float32), (size, size))
-    image = ((small / how["scale"] - how["mean"]) / how["std"]).transpose(2, 0, 1)[None].astype(np.float32)
+    image = ((small[:, ::step] / how["scale"] - how["mean"]) / how["std"]).transpose(2, 0, 1)[None].astype(np.float32)
     logits, score = session.run(["logits", "score"], {"image": image})
     return logits[0, 0], float(score[0])
 
@@ -32,14 +34,14 @@ def predict(model: str, rgb: np.ndarray) -> tuple[np.ndarray, float]:
     about = json.loads(session.get_modelmeta().custom_metadata_map["crypsis"])
     first, score = logits_and_score(session, rgb, about["preprocessing"])
     logits = cv2.resize(first, rgb.shape[1::-1])
-    if look := about["second_look"]:
+    if (look := about["second_look"]) and first.max() >= look["min_peak"]:
         box = np.array(cv2.boundingRect(np.uint8(first > min(0, first.max() - 1)))) / len(first)
         centre, side = box[:2] + box[2:] / 2, np.maximum(box[2:] * (1 + 2 * look["margin"]), look["min_side"])
         corners = np.clip([centre - side / 2, centre + side / 2], 0, 1)
-        if np.prod(corners[1] - corners[0]) < look["max_area"]:
-            (x0, y0), (x1, y1) = np.rint(corners * rgb.shape[1::-1]).astype(int)
-            second, _ = logits_and_score(session, rgb[y0:y1, x0:x1], about["preprocessing"])
-            logits[y0:y1, x0:x1] += look["share"] * (cv2.resize(second, (x1 - x0, y1 - y0)) - logits[y0:y1, x0:x1])
+        (x0, y0), (x1, y1) = np.rint(corners * rgb.shape[1::-1]).astype(int)
+        mirrored, _ = logits_and_score(session, rgb[y0:y1, x0:x1], about["preprocessing"], step=-1)
+        second = cv2.resize(mirrored[:, ::-1], (x1 - x0, y1 - y0))
+        logits[y0:y1, x0:x1] += look["share"] * (second - logits[y0:y1, x0:x1])
     return (logits > 0) & (score >= about["threshold"]), score
 
 

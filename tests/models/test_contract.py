@@ -60,6 +60,7 @@ def test_export_works_in_plain_runtimes(built, tmp_path):
         export(built[1], tmp_path / name)
     assert {path.name for path in tmp_path.iterdir()} == {"m.onnx", "m.xml", "m.bin", "m.safetensors"}
     assert read_card(tmp_path / "m.safetensors").revision is None
-    found = crypsis.load(built[1], backend="torch", precision="fp32").predict(cat())
-    mask, score = plain_predict(tmp_path / "m.onnx", cat())
+    rgb = cat()[::2, ::2].copy()
+    found = crypsis.load(built[1], backend="torch", precision="fp32").predict(rgb)
+    mask, score = plain_predict(tmp_path / "m.onnx", rgb)
     assert score == pytest.approx(found.score, abs=1e-3) and (mask == found.mask).mean() > 0.999

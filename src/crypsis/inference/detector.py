@@ -42,13 +42,15 @@ class Detector:
         return read_photo(source, 2 * self.card.preprocessing.size if reducible else None, max_megapixels)
 
     def look(self, rgb: np.ndarray) -> tuple[Looks, list[Pass]]:
-        """Runs the network on h×w×3 uint8 pixels, and again around a small object."""
+        """Runs the network on h×w×3 uint8 pixels, and again around what it found."""
         first = self.backend(self.card.preprocessing(rgb))
         if not np.isfinite(first.logits).all():
             raise CrypsisError("the model gave values that are not finite; is its file damaged?")
         if not (box := self.card.second_look and worth_a_look(first.logits)):
             return Looks(first.logits), [first]
-        second = self.backend(self.card.preprocessing(rgb[window(box, rgb.shape[1], rgb.shape[0])]))
+        crop = self.card.preprocessing(rgb[window(box, rgb.shape[1], rgb.shape[0])])
+        second = self.backend(crop[..., ::-1])
+        second = second._replace(logits=second.logits[:, ::-1], features=second.features[..., ::-1])
         return Looks(first.logits, box, second.logits), [first, second]
 
     def predict(self, source: PhotoSource | Photo) -> Found:

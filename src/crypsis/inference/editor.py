@@ -20,10 +20,10 @@ COMPONENTS = 48
 MAX_SAMPLES = 160  # of each class
 ANCHORS = 10  # per side: unmarked places that weakly hold the prediction as it is
 # How far apart two places may be, in each respect, and still move together.
-FEATURE_REACH, COLOUR_REACH, PLACE_REACH, LOGIT_REACH = 0.6, 60.0, 0.3, 8.0
-CEILING = 4.0  # surer logits count as this sure, so that strokes can overturn them
-MARGIN = 4.0  # the logit that a wrong stroke is pulled to
-STROKE_NOISE, ANCHOR_NOISE = 0.1, 3.0
+FEATURE_REACH, COLOUR_REACH, PLACE_REACH, LOGIT_REACH = 0.6, 40.0, 0.8, 8.0
+CEILING = 8.0  # surer logits count as this sure, so that strokes can overturn them
+MARGIN = 6.0  # the logit that a wrong stroke is pulled to
+STROKE_NOISE, ANCHOR_NOISE = 0.1, 7.0
 STROKE_LOGIT = 10.0
 
 

@@ -45,7 +45,7 @@ def metadata(card: Card) -> str:
     look = {
         "margin": second_look.MARGIN,
         "min_side": second_look.MIN_SIDE,
-        "max_area": second_look.MAX_AREA,
+        "min_peak": second_look.MIN_PEAK,
         "share": second_look.SECOND_SHARE,
     }
     described = {"network": card.network, "licence": card.licence, "preprocessing": asdict(card.preprocessing)}

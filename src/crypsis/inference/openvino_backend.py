@@ -64,16 +64,19 @@ class OpenVinoBackend:
         self.concurrency = streams + 1  # one more photo is read or written meanwhile
         self.idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for _ in range(streams):
-            self.idle.put(compiled.create_infer_request())
+            # The array views are made here: OpenVINO's bindings deadlock if two threads make the first at once.
+            request = compiled.create_infer_request()
+            self.idle.put((request, [tensor.data for tensor in (*request.input_tensors, *request.output_tensors)]))
 
     def __call__(self, image: np.ndarray) -> Pass:
-        request = self.idle.get()
+        request, views = self.idle.get()
         try:
-            request.start_async(image[None], share_inputs=True)
+            views[0][...] = image
+            request.start_async()
             request.wait()
-            logits, presence, features, iterations = (tensor.data[0].copy() for tensor in request.output_tensors)
+            logits, presence, features, iterations = (view[0].copy() for view in views[1:])
         finally:
-            self.idle.put(request)
+            self.idle.put((request, views))
         return Pass(logits[0], float(presence), features, iterations)
 
 

@@ -1,4 +1,4 @@
-"""Small objects get a second pass, on a crop around them."""
+"""The second look: a pass on a crop around the object, mirrored so that it helps even where it cannot zoom."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 
 MARGIN = 0.3  # of the box, on each side
 MIN_SIDE = 0.2  # of the photo
-MAX_AREA = 0.6  # of the photo; a larger crop shows nothing new
+MIN_PEAK = -4.0  # a map with no higher logit shows nothing to look at
 SECOND_SHARE = 0.7
 
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1 as shares of the photo
@@ -15,12 +15,14 @@ Box = tuple[float, float, float, float]  # x0, y0, x1, y1 as shares of the photo
 
 def worth_a_look(logits: np.ndarray) -> Box | None:
     """The box to look at again: around the mask, or around the likeliest place if the mask is empty."""
+    if logits.max() < MIN_PEAK:
+        return None
     x, y, width, height = cv2.boundingRect((logits > min(0, logits.max() - 1)).view(np.uint8))
     extent = np.array(logits.shape[::-1])
     centre = np.array([x + width / 2, y + height / 2]) / extent
     half = np.maximum(np.array([width, height]) / extent * (1 + 2 * MARGIN), MIN_SIDE) / 2
     (x0, y0), (x1, y1) = np.clip(centre - half, 0, 1), np.clip(centre + half, 0, 1)
-    return (x0, y0, x1, y1) if (x1 - x0) * (y1 - y0) < MAX_AREA else None
+    return x0, y0, x1, y1
 
 
 def window(box: Box, width: int, height: int) -> tuple[slice, slice]:

@@ -10,6 +10,7 @@ from crypsis.data.labels import BACKGROUND, OBJECT
 from crypsis.losses.mean import Mean
 
 CONFIDENT_ENTROPY = 0.5
+SMALL_AREA = 0.01
 
 
 def ramp(epoch: int, epochs: int, start: float) -> float:
@@ -25,6 +26,11 @@ def partial_cross_entropy(logits: Tensor, scribbles: Tensor) -> Mean:
     on_object, on_background = logits[scribbles == OBJECT], logits[scribbles == BACKGROUND]
     totals = torch.stack([F.softplus(-on_object).sum(), F.softplus(on_background).sum()])
     return Mean(totals, totals.new_tensor([len(on_object), len(on_background)]))
+
+
+def background_prior(logits: Tensor, scribbles: Tensor) -> Mean:
+    """The logarithm of each image's marked area. Strokes keep clear of outlines, so masks tend to swell."""
+    return Mean.of(((logits.sigmoid() * (scribbles != OBJECT)).mean(dim=(1, 2, 3)) / SMALL_AREA).log1p())
 
 
 def inside_view(logits: Tensor) -> Mean:

@@ -1,6 +1,7 @@
 """The photos of a run: checked before training starts, decoded once, and split."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,6 +52,12 @@ def gather(data: Sequence[Path], labels: LabelChoice, empty: Sequence[Path], pre
                 note(f"{root}: {len(paths)} {fault}, and are left out:{name_some([str(p) for p in paths], 50)}")
     examples += [example for folder in empty for example in read_unlabelled(folder, "empty")]
     return examples + [example for folder in present for example in read_unlabelled(folder, "present")]
+
+
+def held_out(examples: list[Example], share: float) -> list[Example]:
+    """Names decide, so runs with other seeds share their validation photos."""
+    ranked = sorted(examples, key=lambda example: hashlib.sha256(os.fsencode(example.name)).digest())
+    return ranked[: min(int(share * len(ranked)), MAX_VALIDATION)] if len(ranked) >= MIN_TO_SPLIT else []
 
 
 class Corpus:
@@ -121,11 +128,10 @@ class Corpus:
         return scene if self.keep_detail else scene.resized(self.preprocessing, self.preprocessing.size)
 
     def split(self, share: float) -> tuple[list[int], list[int]]:
-        """Training and validation indices. Names decide, so runs with other seeds share their split."""
-        held_out = set()
+        """Training and validation indices, with the share held out of each kind."""
+        held: set[Example] = set()
         for kind in set(self.kinds.values()):
-            members = [index for index in self.kinds if self.kinds[index] == kind]
-            members.sort(key=lambda i: hashlib.sha256(self.examples[i].name.encode(errors="replace")).digest())
-            if len(members) >= MIN_TO_SPLIT:
-                held_out.update(members[: min(int(share * len(members)), MAX_VALIDATION)])
-        return [index for index in self.kinds if index not in held_out], sorted(held_out)
+            held.update(held_out([self.examples[i] for i in self.kinds if self.kinds[i] == kind], share))
+        return [i for i in self.kinds if self.examples[i] not in held], [
+            i for i in self.kinds if self.examples[i] in held
+        ]

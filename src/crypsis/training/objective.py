@@ -11,7 +11,7 @@ from crypsis.losses.affinity import context_affinity, feature_affinity
 from crypsis.losses.cross_view import Transform, cross_view
 from crypsis.losses.masks import outline_weights, weighted_bce, weighted_iou
 from crypsis.losses.mean import Mean
-from crypsis.losses.scribbles import inside_view, partial_cross_entropy, ramp
+from crypsis.losses.scribbles import background_prior, inside_view, partial_cross_entropy, ramp
 from crypsis.losses.significance import contributions, semantic_significance
 from crypsis.models.network import Network, Outputs, resize, resize_like
 from crypsis.training.batches import Batch, Step
@@ -70,6 +70,8 @@ def scribble_terms(outputs: Outputs, network: Network, loss: Loss, step: Step, b
             weight,
             semantic_significance(main.sigmoid(), scribbles, parts, loss.significance_channels),
         )
+    if loss.background_prior:
+        terms["background prior"] = loss.background_prior, background_prior(main, scribbles)
     if loss.feature_affinity:
         probs = F.interpolate(main.sigmoid(), outputs.features.shape[2:], mode="area")
         terms["feature affinity"] = loss.feature_affinity, feature_affinity(probs, outputs.features[rows])

@@ -71,6 +71,7 @@ class Loss(Section):
     inside_view_start: Share = 20 / 150
     inside_view_on_all: bool = False
     feature_affinity: NonNegativeFloat = 0
+    background_prior: NonNegativeFloat = 0
 
 
 class Settings(Section):
