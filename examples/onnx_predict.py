@@ -33,16 +33,25 @@ def predict(model: str, rgb: np.ndarray) -> tuple[np.ndarray, float]:
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     about = json.loads(session.get_modelmeta().custom_metadata_map["crypsis"])
     first, score = logits_and_score(session, rgb, about["preprocessing"])
-    logits = cv2.resize(first, rgb.shape[1::-1])
+    second = None
     if (look := about["second_look"]) and first.max() >= look["min_peak"]:
         box = np.array(cv2.boundingRect(np.uint8(first > min(0, first.max() - 1)))) / len(first)
         centre, side = box[:2] + box[2:] / 2, np.maximum(box[2:] * (1 + 2 * look["margin"]), look["min_side"])
         corners = np.clip([centre - side / 2, centre + side / 2], 0, 1)
         (x0, y0), (x1, y1) = np.rint(corners * rgb.shape[1::-1]).astype(int)
-        mirrored, _ = logits_and_score(session, rgb[y0:y1, x0:x1], about["preprocessing"], step=-1)
-        second = cv2.resize(mirrored[:, ::-1], (x1 - x0, y1 - y0))
-        logits[y0:y1, x0:x1] += look["share"] * (second - logits[y0:y1, x0:x1])
-    return (logits > 0) & (score >= about["threshold"]), score
+        second = logits_and_score(session, rgb[y0:y1, x0:x1], about["preprocessing"], step=-1)[0][:, ::-1]
+
+    def blended(size: tuple[int, ...]) -> np.ndarray:
+        logits = cv2.resize(first, size)
+        if second is not None:
+            (x0, y0), (x1, y1) = np.rint(corners * size).astype(int)
+            logits[y0:y1, x0:x1] += look["share"] * (cv2.resize(second, (x1 - x0, y1 - y0)) - logits[y0:y1, x0:x1])
+        return logits
+
+    if support := about["map_support"]:
+        odds = np.exp(min(float(blended(first.shape).max()), support["full_peak"]) - support["neutral_peak"])
+        score = score * odds / (score * odds + 1 - score)
+    return (blended(rgb.shape[1::-1]) > 0) & (score >= about["threshold"]), score
 
 
 if __name__ == "__main__":

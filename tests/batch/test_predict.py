@@ -154,6 +154,7 @@ def test_ray_gives_the_same_files_though_a_worker_is_killed(many, tmp_path):
             assert process.poll() is None
             time.sleep(0.05)
         children = psutil.Process(process.pid).children(recursive=True)
+        assert not any("dashboard.py" in " ".join(child.cmdline()) for child in children)
         next(child for child in children if "MapWorker" in " ".join(child.cmdline())).kill()
         assert process.wait(180) == 0
     assert contents(tmp_path / "out") == contents(tmp_path / "local")

@@ -66,7 +66,8 @@ def test_draw_reload_train_predict(tmp_path, page):
         expect(page.locator("#state")).to_have_text("Scribbled")
         assert shows_marks(page, True)
         page.select_option("#order", "name")
-        for name, key in ((f"{HOSTILE}.png", "ArrowRight"), ("b.png", "Enter"), ("c.png", "x")):
+        page.locator(".frame[title='b.png']").click()
+        for name, key in (("b.png", "Enter"), ("c.png", "x")):
             expect(page.locator("#name")).to_have_text(name)
             expect(page.locator("#state")).not_to_have_text("Loading…")
             page.keyboard.press(key)

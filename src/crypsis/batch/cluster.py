@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from crypsis.batch.journal import RunOptions
 from crypsis.batch.records import Record
@@ -35,22 +36,28 @@ class RemoteWorker:
         return {"line": [json.dumps(record) for record in records]}
 
 
-def on_cluster(
-    jobs: Jobs, address: str, load: Callable[..., Detector], folder: Path, options: RunOptions
-) -> Iterator[Record]:
-    """`address` is `local`, `auto` or a head node's. Ray restarts a worker that dies, and repeats its chunk."""
+def _connect(address: str) -> Any:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address == "local":
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this keeps Ray on loopback
     try:
         import ray
     except ImportError:
         raise CrypsisError('--ray needs the extra "ray": pip install ".[ray]" in a clone of Crypsis') from None
     try:
-        local: dict[str, Any] = (
-            {"include_dashboard": False, "_node_ip_address": "127.0.0.1"} if address == "local" else {}
-        )
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **local)
+        # Even with the dashboard and reporting off, Ray's API server asks cloud metadata services where it runs.
+        with mock.patch("ray._private.node.Node.start_api_server"):
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
         raise CrypsisError(f"no Ray cluster at {address}: {error}") from None
+    return ray
+
+
+def on_cluster(
+    jobs: Jobs, address: str, load: Callable[..., Detector], folder: Path, options: RunOptions
+) -> Iterator[Record]:
+    """`address` is `local`, `auto` or a head node's. Ray restarts a worker that dies, and repeats its chunk."""
+    ray = _connect(address)
     try:
         ray.data.DataContext.get_current().enable_progress_bars = False
         logging.getLogger("ray.data").setLevel(logging.ERROR)

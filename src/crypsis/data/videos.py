@@ -53,8 +53,15 @@ def read_frames(path: Path, stride: int, max_megapixels: float) -> Iterator[Fram
     with _opened(path) as (container, stream):
         check_pixels(path, stream.width, stream.height, max_megapixels)
         period = 1 / float(stream.guessed_rate or 25)
-        start, time, number = None, 0.0, -1
-        for number, frame in enumerate(container.decode(stream)):
+        start, time, number, packets = None, 0.0, -1, 0
+
+        def decoded() -> Iterator[Any]:
+            nonlocal packets  # a trimmed video has more of them than it shows frames, and one more to end it
+            for packet in container.demux(stream):
+                packets += 1
+                yield from packet.decode()
+
+        for number, frame in enumerate(decoded()):
             start = frame.time if start is None else start
             stamp = -1 if frame.time is None or start is None else frame.time - start
             time = 0 if number == 0 else stamp if stamp > time else time + period
@@ -63,12 +70,16 @@ def read_frames(path: Path, stride: int, max_megapixels: float) -> Iterator[Fram
                 yield Frame(number, round(time, 6), np.ascontiguousarray(rgb))
         if number < 0:
             raise CrypsisError(f"{path}: holds no frame")
-        if number + 1 < stream.frames and time + period + MISSING_SECONDS < _stated_seconds(stream, period):
-            raise CrypsisError(f"{path}: truncated after {number + 1} of {stream.frames} frames")
+        stated = _stated_seconds(container, stream, period)
+        if packets <= (stream.frames or packets) and time + period + MISSING_SECONDS < stated:
+            raise CrypsisError(f"{path}: truncated after {time + period:.1f} of {stated:.1f} seconds")
 
 
-def _stated_seconds(stream: Any, period: float) -> float:
-    return float(stream.duration * stream.time_base) if stream.duration else stream.frames * period
+def _stated_seconds(container: Any, stream: Any, period: float) -> float:
+    """0 if unknown: a container's length may be that of its sound."""
+    if stream.frames:
+        return stream.frames / float(stream.average_rate or 1 / period)
+    return (container.duration or 0) / 1e6 if len(container.streams) == 1 else 0
 
 
 @contextmanager

@@ -53,13 +53,20 @@ class Detector:
         second = second._replace(logits=second.logits[:, ::-1], features=second.features[..., ::-1])
         return Looks(first.logits, box, second.logits), [first, second]
 
+    def presence(self, looks: Looks, first: Pass) -> float:
+        """The logit of there being an object."""
+        return first.presence + (0 if self.card.presence_shift is None else looks.support())
+
     def predict(self, source: PhotoSource | Photo) -> Found:
         """Takes a path, a file's bytes, a PIL image or an H×W×3 uint8 RGB array."""
         photo = self.read(source)
         looks, (first, *_) = self.look(photo.rgb)
         iterations = list(first.iterations) if first.iterations[0].size > 1 else []
         return Found(
-            looks.render(photo.width, photo.height), presence_score(first.presence), self.threshold, iterations
+            looks.render(photo.width, photo.height),
+            presence_score(self.presence(looks, first)),
+            self.threshold,
+            iterations,
         )
 
     def edit(self, source: PhotoSource | Photo) -> "Editor":
@@ -68,7 +75,7 @@ class Detector:
 
         photo = self.read(source)
         looks, passes = self.look(photo.rgb)
-        return Editor(photo, looks, passes, presence_score(passes[0].presence), self.threshold)
+        return Editor(photo, looks, passes, presence_score(self.presence(looks, passes[0])), self.threshold)
 
 
 def load(

@@ -47,7 +47,7 @@ class Editor:
         score = 1.0 if on_object.any() or start is not None else prediction.score
         logits = prediction.logits if start is None else np.where(start, np.float32(CEILING), np.float32(-CEILING))
         if start is None and not prediction.present and on_object.any():
-            logits = np.minimum(logits, -0.5)  # what was held back shows only where strokes support it
+            logits = np.clip(logits, -1.0, -0.5)  # the model was wrong, so only the strokes count
         if (on_object & (logits <= 0)).any() or (on_background & (logits > 0)).any():
             change = self._change(np.clip(logits, -CEILING, CEILING), on_object, on_background)
             change = cv2.resize(change, logits.shape[::-1], interpolation=cv2.INTER_LINEAR)

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -48,7 +49,13 @@ def metadata(card: Card) -> str:
         "min_peak": second_look.MIN_PEAK,
         "share": second_look.SECOND_SHARE,
     }
-    described = {"network": card.network, "licence": card.licence, "preprocessing": asdict(card.preprocessing)}
+    peaks = {"neutral_peak": second_look.NEUTRAL_PEAK, "full_peak": second_look.FULL_PEAK}
+    described: dict[str, Any] = {
+        "network": card.network,
+        "licence": card.licence,
+        "preprocessing": asdict(card.preprocessing),
+    }
+    described["map_support"] = None if card.presence_shift is None else peaks
     return json.dumps(described | {"threshold": THRESHOLD, "second_look": look if card.second_look else None})
 
 

@@ -9,6 +9,8 @@ MARGIN = 0.3  # of the box, on each side
 MIN_SIDE = 0.2  # of the photo
 MIN_PEAK = -4.0  # a map with no higher logit shows nothing to look at
 SECOND_SHARE = 0.7
+NEUTRAL_PEAK, FULL_PEAK = 5.0, 8.0
+CANVAS = 1280  # holds all that the two looks show, so large photos are blended at this size
 
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1 as shares of the photo
 
@@ -39,7 +41,13 @@ class Looks:
     box: Box | None = None
     second: np.ndarray | None = None
 
+    def support(self) -> float:
+        """What the map adds to the presence logit. The two looks agree on an animal, and seldom on a shadow."""
+        return min(float(self.render(*self.first.shape[::-1]).max()), FULL_PEAK) - NEUTRAL_PEAK
+
     def render(self, width: int, height: int) -> np.ndarray:
+        if self.box and width * height > 2 * CANVAS**2:
+            return Looks(self.render(min(width, CANVAS), min(height, CANVAS))).render(width, height)
         logits = cv2.resize(self.first, (width, height), interpolation=cv2.INTER_LINEAR)
         if self.box and self.second is not None:
             part = logits[window(self.box, width, height)]

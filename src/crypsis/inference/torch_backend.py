@@ -22,7 +22,7 @@ def pick_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
-        return torch.empty(0, device=name).device if name != "cuda" else torch.empty(0).cuda().device
+        return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError):
         raise CrypsisError(f"the device {name} is not available; try cpu, cuda, cuda:1 or mps") from None
 

@@ -47,8 +47,8 @@ class Batch:
 
 
 def automatic_epochs(phase: PhaseName, photos: int) -> int:
-    """Fewer passes over more photos: tuning makes 13 over 100, and 5 over 1,000."""
-    return int(np.clip(round((40 if phase == "frozen" else 85) * photos**-0.4), 2, 30))
+    """Fewer passes over more photos: tuning makes 11 over 100, and 5 over 1,000."""
+    return int(np.clip(round((25 if phase == "frozen" else 50) * photos**-0.335), 2, 30))
 
 
 def plan(settings: Settings, indices: list[int], size: int, processes: int) -> list[Step]:

@@ -57,7 +57,8 @@ def _presence_shift(detector: Detector, scenes: list[Scene], recall: float) -> f
     """Raises the scores as far as is needed to find `recall` of the objects. It never lowers them."""
 
     def presence(scene: Scene) -> float:
-        return detector.backend(detector.card.preprocessing(scene.rgb)).presence
+        looks, passes = detector.look(scene.rgb)
+        return detector.presence(looks, passes[0])
 
     occupied = np.array([presence(s) for s in scenes if s.kind == "present" or s.object_pixels.any()])
     empty = np.array([presence(scene) for scene in scenes if scene.kind == "empty"])

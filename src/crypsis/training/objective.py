@@ -17,6 +17,7 @@ from crypsis.models.network import Network, Outputs, resize, resize_like
 from crypsis.training.batches import Batch, Step
 from crypsis.training.settings import Loss
 
+MIN_VIEW = 32  # a view must be larger, or an encoder's batch norm is left with a single value
 Terms = dict[str, tuple[float, Mean]]  # by name: a weight and a loss
 
 
@@ -84,7 +85,9 @@ def cross_view_terms(
     if not (loss.cross_view and (rows := batch.rows("scribble"))):
         return {}
     size = batch.images.shape[2:]
-    view_size = [max(round(side * (0.6 if loss.transforms else 0.3) / stride), 2) * stride for side in size]
+    view_size = [
+        max(round(side * (0.6 if loss.transforms else 0.3) / stride), MIN_VIEW // stride + 1) * stride for side in size
+    ]
     view = F.interpolate(transform(batch.images[rows]), view_size, mode="bilinear", align_corners=True)
     second = resize(run(view).logits.float(), view_size).sigmoid()
     second = _scaled(second, 0.5) if loss.transforms else second

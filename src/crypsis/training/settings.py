@@ -17,6 +17,7 @@ from crypsis.losses.cross_view import TransformName
 from crypsis.models.card import NAMED, locate, read_card
 
 PRESETS = Path(__file__).parent / "presets"
+Side = Annotated[int, Field(gt=32)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -27,7 +28,7 @@ class Section(BaseModel):
 class Phase(Section):
     epochs: NonNegativeInt | Literal["auto"] = 0
     rate: PositiveFloat = 1e-3  # the decoder's peak
-    sizes: list[PositiveInt] = []  # of the input, spread evenly over the epochs; `size` if there are none
+    sizes: list[Side] = []  # of the input, spread evenly over the epochs; `size` if there are none
 
 
 class Optimiser(Section):
@@ -80,7 +81,7 @@ class Settings(Section):
     encoder: str | None = None
     pretrained: bool = True
     network: dict[str, Any] = {}
-    size: PositiveInt | None = None
+    size: Side | None = None
     labels: LabelChoice = "auto"
     validation: Annotated[float, Field(ge=0, lt=1)] = 0.1
     seed: NonNegativeInt = 0

@@ -43,7 +43,7 @@ export class Strip {
     const frame = Object.assign(document.createElement("button"), { title: photo.name, tabIndex: -1 });
     const source = `/api/photos/${photo.key}/thumbnail.jpg`;
     frame.append(Object.assign(new Image(), { alt: "", fetchPriority: "low", loading: "lazy", src: source }));
-    frame.onclick = () => this.onPick(photo);
+    frame.onclick = () => { frame.blur(); this.onPick(photo); }; // or Enter would press it again
     this.element.firstChild.append(frame);
     this.#frames.set(photo, frame);
     return frame;
