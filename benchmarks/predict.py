@@ -1,10 +1,12 @@
 """Speed and memory of prediction: python benchmarks/predict.py [FLAGS FOR crypsis predict]"""
 
+import os
 import sys
 
 from timing import baseline, photos, predict, scratch, seconds
 
 with scratch() as work:
+    os.environ["CRYPSIS_CACHE"] = str(work / "cache")
     flags, folder = sys.argv[1:], photos(work / "photos", 200)
     first, memory = predict(folder / "0.jpg", *flags)
     print(f"first run: {first:.1f} s, {memory:.2f} GB")

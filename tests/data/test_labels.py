@@ -71,6 +71,12 @@ def test_other_colours_are_named(tmp_path):
         read_scribbles(save(tmp_path / "a.png", painted(STROKES, [(0, 0, 0), (255, 0, 0), (255, 255, 0)])))
 
 
+def test_a_palette_that_contradicts_its_values_is_not_guessed_at(tmp_path):
+    swapped = paletted(STROKES, [(255, 255, 255), (0, 255, 255), (255, 0, 0)])
+    with pytest.raises(CrypsisError, match="contradict"):
+        read_scribbles(save(tmp_path / "a.png", swapped, transparency=0))
+
+
 def test_saved_scribbles_keep_their_values_and_are_visible():
     content = encode_scribbles(STROKES)
     image = Image.open(io.BytesIO(content))

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -60,6 +61,23 @@ def test_deep_pixels_are_scaled(tmp_path, bits, suffix):
     grey = np.arange(256).reshape(16, 16)
     path = save(tmp_path / f"a.{suffix}", np.rint(grey / 255 * (2**bits - 1)).astype(np.uint16))
     assert (read_photo(path).rgb[..., 0] == grey).all()
+
+
+@pytest.mark.parametrize("bits", [12, 16])
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_deep_colour_is_scaled(tmp_path, bits, suffix):
+    cv2.imwrite(tmp_path / f"a.{suffix}", (cat()[..., ::-1] / 255 * (2**bits - 1)).astype(np.uint16))
+    assert gap(read_photo(tmp_path / f"a.{suffix}"), cat()) < 1
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+def test_damaged_exif_does_not_lose_the_photo(tmp_path, suffix):
+    assert gap(read_photo(save(tmp_path / f"a.{suffix}", cat(), exif=b"Exif\0\0broken header")), cat()) < 4
+
+
+def test_a_nearly_square_photo_keeps_its_sides_when_reduced(tmp_path):
+    photo = read_photo(save(tmp_path / "a.jpg", cat()[:201, :202]), min_side=50)
+    assert (photo.width, photo.height) == (202, 201)
 
 
 def test_content_decides_the_format_and_any_name_works(tmp_path):

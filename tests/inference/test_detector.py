@@ -30,7 +30,8 @@ def reference():
 def test_a_small_animal_is_found_with_a_second_look(detector):
     rgb, mask = cat_in_grass()
     found = detector.predict(rgb)
-    assert len(detector.look(rgb)[1]) == 2
+    left, top, right, bottom = detector.look(rgb)[0].box
+    assert (right - left) * (bottom - top) < 0.25
     assert (found.prob.dtype, found.mask.dtype) == (np.float32, bool)
     assert found.score > 0.5 and iou(found.mask, mask) > 0.8
 

@@ -7,7 +7,7 @@ import torch
 from crypsis.losses.affinity import context_affinity, feature_affinity
 from crypsis.losses.cross_view import cross_view, draw_transform
 from crypsis.losses.masks import outline_weights, weighted_bce, weighted_iou
-from crypsis.losses.scribbles import inside_view, partial_cross_entropy, ramp
+from crypsis.losses.scribbles import background_prior, inside_view, partial_cross_entropy, ramp
 from crypsis.losses.significance import contributions, semantic_significance
 from tests.losses import literal
 
@@ -101,6 +101,15 @@ def test_feature_affinity_prefers_a_cut_between_unlike_places():
     left = (torch.arange(8) < 4).float().expand(1, 1, 8, 8)
     features = torch.cat([left, 1 - left], dim=1)
     assert feature_affinity(left, features).value < 0.01 < 0.4 < feature_affinity(left.transpose(2, 3), features).value
+
+
+def test_the_background_prior_presses_harder_on_a_small_mask_and_spares_object_strokes():
+    logits = torch.full((2, 1, 20, 20), -9.0)
+    logits[0, :, :10], logits[1, :, :1] = 2, 2
+    scribbles = torch.zeros(2, 1, 20, 20, dtype=torch.uint8)
+    scribbles[..., 0, 0] = 1
+    (slope,) = torch.autograd.grad(background_prior(logits.requires_grad_(), scribbles).value, logits)
+    assert slope[1, 0, 0, 1] > slope[0, 0, 0, 1] > 0 and not slope[..., 0, 0].any()
 
 
 def test_ramp():

@@ -7,7 +7,7 @@ from pathlib import Path
 from crypsis.batch.journal import Journal, Run, RunOptions, read_records, read_run
 from crypsis.batch.records import NEED_THE_MODEL, Record, at_threshold, remove_outputs, with_mask_path
 from crypsis.batch.reports import REPORT_FILES
-from crypsis.batch.sources import Input, find_files, name_inputs, stamp
+from crypsis.batch.sources import Input, find_files, is_video, name_inputs, stamp
 from crypsis.batch.worker import Worker, run_jobs
 from crypsis.data.errors import CrypsisError
 from crypsis.data.files import OUTPUT_FOLDERS, RESULTS_FILE, claiming
@@ -40,7 +40,7 @@ def predict_sources(
         raise CrypsisError(f"--save takes {', '.join(OUTPUT_FOLDERS)}; not {', '.join(sorted(unknown))}")
     found = find_files(sources)
     _check_folder(folder, [path for path, _ in found])
-    detector = load(many=len(found) > 2 or any(Input("", str(path), "").is_video for path, _ in found))
+    detector = load(many=len(found) > 2 or any(is_video(path) for path, _ in found))
     if "iterations" in options.save and "iterations" not in detector.card.options:
         raise CrypsisError(f"only HitNet has iterations to save, and {model} is {detector.card.network}")
     options = replace(options, backend=detector.backend.name, precision=detector.backend.precision)
@@ -152,7 +152,7 @@ def _open_journal(folder: Path, run: Run, sources: Sequence[Path] | None) -> Jou
 
 def _collect(records: Iterator[Record], journal: Journal, inputs: list[Input], stride: int) -> Summary:
     summary, unchanged = Summary(), True
-    total = sum(-(-frame_count(Path(entry.file)) // stride) if entry.is_video else 1 for entry in inputs)
+    total = sum(-(-frame_count(Path(entry.file)) // stride) if is_video(entry.file) else 1 for entry in inputs)
     with progress("Predicting", total) as advance:
         for record in records:
             if not journal.holds(record):

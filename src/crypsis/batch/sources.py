@@ -11,7 +11,7 @@ from crypsis.data.files import walk
 from crypsis.data.photos import PHOTO_SUFFIXES
 from crypsis.data.videos import VIDEO_SUFFIXES
 
-Found = tuple[Path, str]  # a file, and the output name that it would like
+Source = tuple[Path, str]  # a file, and the output name that it would like
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,9 +20,9 @@ class Input:
     file: str  # absolute; it identifies the input from one run to the next
     name: str  # of its outputs, without a suffix
 
-    @property
-    def is_video(self) -> bool:
-        return Path(self.file).suffix.lower() in VIDEO_SUFFIXES
+
+def is_video(file: str | Path) -> bool:
+    return Path(file).suffix.lower() in VIDEO_SUFFIXES
 
 
 def stamp(file: str) -> list[int] | None:
@@ -34,14 +34,14 @@ def stamp(file: str) -> list[int] | None:
     return [status.st_size, status.st_mtime_ns]
 
 
-def find_files(sources: Sequence[Path]) -> list[Found]:
+def find_files(sources: Sequence[Path]) -> list[Source]:
     found = [entry for source in sources for entry in _below(source)]
     if not found:
         raise CrypsisError(f"no photos or videos in {', '.join(map(str, sources))}")
     return found
 
 
-def _below(source: Path) -> Iterator[Found]:
+def _below(source: Path) -> Iterator[Source]:
     if source.is_dir():
         for path in walk(source, PHOTO_SUFFIXES | VIDEO_SUFFIXES):
             yield path, path.relative_to(source).with_suffix("").as_posix()
@@ -55,7 +55,7 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()  # as macOS and Windows compare names
 
 
-def name_inputs(found: list[Found], earlier: dict[str, Input]) -> list[Input]:
+def name_inputs(found: list[Source], earlier: dict[str, Input]) -> list[Input]:
     """Inputs keep the names that an earlier run gave them. A name that is taken gets `~2`, `~3`, ..."""
     taken = {_folded(known.name) for known in earlier.values()}
     wanted = {_folded(name) for _, name in found}
@@ -70,7 +70,7 @@ def name_inputs(found: list[Found], earlier: dict[str, Input]) -> list[Input]:
             for number in count(1):
                 entry = Input(str(path), file, wish if number == 1 else f"{wish}~{number}")
                 key = _folded(entry.name)
-                if not (key in taken or (number > 1 and key in wanted) or (entry.is_video and key in folders)):
+                if not (key in taken or (number > 1 and key in wanted) or (is_video(path) and key in folders)):
                     break
             taken.add(key)
             inputs[file] = entry

@@ -20,7 +20,7 @@ from crypsis.batch.records import (
     output_path,
     with_mask_path,
 )
-from crypsis.batch.sources import Input, stamp
+from crypsis.batch.sources import Input, is_video, stamp
 from crypsis.data.budget import PixelBudget
 from crypsis.data.errors import CrypsisError
 from crypsis.data.files import OUTPUT_FOLDERS, write_file
@@ -49,7 +49,7 @@ class Worker:
         """Yields a record per photo or frame. A bad input gives an error record; a failed write raises."""
         before = stamp(entry.file)
         try:
-            if entry.is_video:
+            if is_video(entry.file):
                 yield from self._video(entry, before, earlier)
             else:
                 yield self._photo(entry, before, earlier.get(0))
@@ -127,8 +127,8 @@ class Worker:
 
 
 def run_jobs(worker: Worker, jobs: Jobs) -> Iterator[Record]:
-    for is_video, group in groupby(jobs, lambda job: job[0].is_video):
-        if is_video:  # its frames keep the threads busy
+    for videos, group in groupby(jobs, lambda job: is_video(job[0].file)):
+        if videos:  # their frames keep the threads busy
             yield from (record for job in group for record in worker.process(*job))
         else:
             yield from threaded_map(lambda job: next(worker.process(*job)), group, worker.threads)

@@ -33,6 +33,6 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # any file name can be printed
     try:
         app(prog_name="crypsis")
-    except (CrypsisError, OSError) as error:
+    except (CrypsisError, OSError, MemoryError) as error:
         print(f"Error: {describe(error)}", file=sys.stderr)
         sys.exit(2)

@@ -9,6 +9,8 @@ class CrypsisError(Exception):
 
 def describe(error: Exception) -> str:
     """One line for the user; for a system error, with the usual remedy."""
+    if isinstance(error, MemoryError):
+        return "out of memory; close other programs, or lower --max-megapixels"
     if not isinstance(error, OSError) or error.errno is None:
         return str(error)
     remedy = {

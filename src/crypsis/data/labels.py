@@ -63,7 +63,7 @@ def read_scribbles(source: Path | bytes) -> np.ndarray:
     with opened(source) as image:
         image = upright(image)
         values = np.asarray(image)
-        if values.ndim == 2 and values.max() <= BACKGROUND and not _has_painted_palette(image):
+        if values.ndim == 2 and values.max() <= BACKGROUND and not _has_painted_palette(image, name):
             return values.astype(np.uint8)
         rgba = np.asarray(image.convert("RGBA"))
     if rgba[..., :3].max() <= BACKGROUND and rgba[..., 0].any():
@@ -71,12 +71,21 @@ def read_scribbles(source: Path | bytes) -> np.ndarray:
     return _from_paint(rgba, name)
 
 
-def _has_painted_palette(image: Image.Image) -> bool:
-    """Whether the palette's colours say what is what: an editor numbers them in any order."""
+def _has_painted_palette(image: Image.Image, name: object) -> bool:
+    """Whether the colours rather than the values say what is what: an editor numbers its colours in any order."""
     if image.mode != "P":
         return False
-    colours = np.array(image.getpalette(), np.uint8).reshape(-1, 3)[np.unique(np.asarray(image))]
-    return bool((colours.max(axis=1) > 127).any() and not _classify(colours)[1].any())
+    values, places = np.unique(np.asarray(image), return_index=True)
+    rgba = np.asarray(image.convert("RGBA")).reshape(-1, 4)[places]
+    painted, foreign = _classify(rgba[:, :3] * (rgba[:, 3:] > 127))
+    if foreign.any() or len(set(painted)) < len(values) or (painted == values).all():
+        return False
+    if painted[values == UNLABELLED].any():
+        return True
+    raise CrypsisError(
+        f"{name}: its palette values (1 object, 2 background) contradict its colours (red object, cyan, green "
+        "or blue background); save it as RGB to go by the colours, or as grey 0/1/2"
+    )
 
 
 def _classify(colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

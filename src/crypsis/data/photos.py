@@ -2,11 +2,13 @@
 
 import io
 import os
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -22,7 +24,7 @@ PHOTO_SUFFIXES = frozenset(
 # Pillow knows more, some through outside programs, which no upload should be able to start.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "HEIF", "AVIF")
 MAX_MEGAPIXELS = 250.0
-UPRIGHT = {
+UPRIGHT: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -34,7 +36,7 @@ UPRIGHT = {
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # `opened` applies our own, higher limit
-warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # damaged EXIF does not harm the pixels
+warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # it warns of damaged EXIF
 
 PhotoSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
@@ -73,15 +75,36 @@ def opened(
     except UnidentifiedImageError:
         size = len(source) if isinstance(source, bytes) else Path(name).stat().st_size
         raise CrypsisError(f"{name}: {'not a readable image' if size else 'the file is empty'}") from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, TypeError, struct.error) as error:
         cause = getattr(error, "strerror", None) or f"damaged image ({error})"
         raise CrypsisError(f"{name}: {cause}") from None
 
 
+def _exif(image: Image.Image, tag: int, section: int | None = None) -> object:
+    try:
+        exif = image.getexif()
+        return (exif.get_ifd(section) if section else exif).get(tag)
+    except (SyntaxError, ValueError, struct.error):
+        return None  # damaged EXIF does not harm the pixels
+
+
 def upright(image: Image.Image) -> Image.Image:
+    """Decodes the image and applies its EXIF rotation."""
+    if image.mode in ("RGB", "RGBA") and ";16" in str(getattr(image, "tile", "")):
+        _load_deep_colour(image)
     image.load()  # a TIFF turns itself as it loads, and a PNG's EXIF may follow its pixels
-    turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    turn = UPRIGHT.get(_exif(image, ExifTags.Base.Orientation))
     return image if turn is None else image.transpose(turn)
+
+
+def _load_deep_colour(image: Any) -> None:
+    """Pillow keeps only the high byte of 16-bit colour, which is almost black for a 12-bit sensor."""
+    image.fp.seek(0)
+    content = np.frombuffer(image.fp.read(), np.uint8)
+    if max(high for _, high in image.getextrema()[:3]) < 64:
+        pixels = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
+        if pixels is not None and pixels.shape[1::-1] == image.size:
+            image.paste(Image.fromarray(to_8_bits(pixels[..., 2::-1])))
 
 
 def read_photo(source: PhotoSource, min_side: int | None = None, max_megapixels: float = MAX_MEGAPIXELS) -> Photo:
@@ -99,14 +122,16 @@ def read_photo(source: PhotoSource, min_side: int | None = None, max_megapixels:
             raise CrypsisError("the image has no pixels")
         if min_side and image is not source:
             image.draft(None, (min_side, min_side))
-        taken = _capture_time(image)
+        drafted = image.size != (width, height)
         turned = upright(image)
-        if (turned.width > turned.height) != (width > height):
+        if not drafted:
+            width, height = turned.size
+        elif _exif(image, ExifTags.Base.Orientation) in (5, 6, 7, 8):
             width, height = height, width
         shown = _as_rgb(turned)
         if min_side and min(shown.size) >= 2 * min_side:
             shown = shown.reduce(min(shown.size) // min_side)
-        return Photo(np.asarray(shown), width, height, taken)
+        return Photo(np.asarray(shown), width, height, _capture_time(image))
 
 
 def photo_size(source: Path | bytes, max_megapixels: float = MAX_MEGAPIXELS) -> tuple[int, int]:
@@ -152,7 +177,7 @@ def _as_rgb(image: Image.Image) -> Image.Image:
 
 
 def _capture_time(image: Image.Image) -> str | None:
-    taken = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+    taken = _exif(image, ExifTags.Base.DateTimeOriginal, ExifTags.IFD.Exif)
     return taken.strip("\0 ").replace(":", "-", 2) or None if isinstance(taken, str) else None
 
 

@@ -1,4 +1,4 @@
-"""Losses that look at each pixel alone: CRNet's partial cross-entropy and inside-view consistency."""
+"""Scribble losses on one map alone: CRNet's partial cross-entropy and inside-view loss, and an area prior."""
 
 import math
 
