@@ -24,8 +24,10 @@ def add_equal_crops(name: str, scene: Scene, random: np.random.Generator) -> Non
         (height, width), (y, x) = empty.label.shape, np.median(np.argwhere(scene.object_pixels), axis=0)
         left, top = np.clip([x - width / 2, y - height / 2], 0, np.subtract(scene.label.shape[::-1], (width, height)))
         occupied = cropped(scene, left, top, left + width - 1, top + height - 1)
-        if occupied.object_pixels.sum() > 0.5 * scene.object_pixels.sum():
-            groups[f"{name}: crops with the animal"].append(occupied.rgb)
+        if (inside := occupied.object_pixels.sum() / scene.object_pixels.sum()) > 0.5:
+            groups[f"{name}: crops with {'the whole' if inside > 0.95 else 'over half of the'} animal"].append(
+                occupied.rgb
+            )
             groups[f"{name}: equal crops without"].append(empty.rgb)
 
 

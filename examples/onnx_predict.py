@@ -49,7 +49,7 @@ def predict(model: str, rgb: np.ndarray) -> tuple[np.ndarray, float]:
         return logits
 
     if support := about["map_support"]:
-        odds = np.exp(min(float(blended(first.shape).max()), support["full_peak"]) - support["neutral_peak"])
+        odds = np.exp(np.clip(float(blended(first.shape).max()), *support["peak_range"]) - support["neutral_peak"])
         score = score * odds / (score * odds + 1 - score)
     return (blended(rgb.shape[1::-1]) > 0) & (score >= about["threshold"]), score
 

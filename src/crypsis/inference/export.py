@@ -49,7 +49,7 @@ def metadata(card: Card) -> str:
         "min_peak": second_look.MIN_PEAK,
         "share": second_look.SECOND_SHARE,
     }
-    peaks = {"neutral_peak": second_look.NEUTRAL_PEAK, "full_peak": second_look.FULL_PEAK}
+    peaks = {"neutral_peak": second_look.NEUTRAL_PEAK, "peak_range": second_look.PEAK_RANGE}
     described: dict[str, Any] = {
         "network": card.network,
         "licence": card.licence,

@@ -9,7 +9,8 @@ MARGIN = 0.3  # of the box, on each side
 MIN_SIDE = 0.2  # of the photo
 MIN_PEAK = -4.0  # a map with no higher logit shows nothing to look at
 SECOND_SHARE = 0.7
-NEUTRAL_PEAK, FULL_PEAK = 5.0, 8.0
+NEUTRAL_PEAK = 5.0
+PEAK_RANGE = (2.5, 8.0)  # bounded, so that the map never overrules a presence head that is sure
 CANVAS = 1280  # holds all that the two looks show, so large photos are blended at this size
 
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1 as shares of the photo
@@ -43,7 +44,7 @@ class Looks:
 
     def support(self) -> float:
         """What the map adds to the presence logit. The two looks agree on an animal, and seldom on a shadow."""
-        return min(float(self.render(*self.first.shape[::-1]).max()), FULL_PEAK) - NEUTRAL_PEAK
+        return float(np.clip(self.render(*self.first.shape[::-1]).max(), *PEAK_RANGE)) - NEUTRAL_PEAK
 
     def render(self, width: int, height: int) -> np.ndarray:
         if self.box and width * height > 2 * CANVAS**2:

@@ -12,7 +12,7 @@ class CycleGanOptions(Options):
     width: PositiveInt = 16
     blocks: PositiveInt = 3
     residual: bool = True  # a generator adds a change to the photo, and need not learn to redraw it
-    sees_mask: bool = True  # the camouflaging generator gets the mask as a fourth channel
+    sees_mask: bool = True  # the camouflaging generator gets the mask, and can tint the object like its background
 
 
 def _norm(channels: int) -> nn.Module:
@@ -43,11 +43,12 @@ class Generator(nn.Module):
             for _ in range(options.blocks)
         )
         self.up = nn.Sequential(
-            *(_unit(nn.ConvTranspose2d(2 * w, w, 3, 2, 1, 1)) for w in (2 * width, width)), _reflected(width, 3, 7)
+            *(_unit(nn.ConvTranspose2d(2 * w, w, 3, 2, 1, 1)) for w in (2 * width, width)),
+            _reflected(width, 3 + sees_mask, 7),
         )
 
     def drawn(self, images: Tensor, masks: Tensor | None = None) -> Tensor:
-        """The picture before its tanh or, for a residual generator, the change."""
+        """The picture before its tanh or, for a residual generator, the change; then the tint's strength."""
         height, width = images.shape[2:]
         maps = torch.cat([images, 2 * masks - 1], dim=1) if self.sees_mask and masks is not None else images
         maps = self.down(F.pad(maps, (0, max(-width % 4, 8 - width), 0, max(-height % 4, 8 - height)), "replicate"))
@@ -55,13 +56,21 @@ class Generator(nn.Module):
             maps = maps + block(maps)
         return self.up(maps)[..., :height, :width].float()
 
-    def finished(self, images: Tensor, drawn: Tensor) -> Tensor:
-        if not self.residual:
-            return drawn.tanh()
-        return ((0.9 * images).atanh() + drawn).tanh() / 0.9  # the 0.9 keeps black and white movable
+    def finished(self, images: Tensor, drawn: Tensor, masks: Tensor | None = None) -> Tensor:
+        change, strength = drawn[:, :3], drawn[:, 3:].sigmoid()
+        # The 0.9 keeps black and white movable.
+        result = ((0.9 * images.clamp(-1, 1)).atanh() + change).tanh() / 0.9 if self.residual else change.tanh()
+        if not self.sees_mask or masks is None:
+            return result
+        # Instance norm hides mean colours from the network, so it only says how far each pixel goes that way.
+        inside, outside = (
+            (images * part).sum((2, 3), keepdim=True) / part.sum((2, 3), keepdim=True).clamp(min=1)
+            for part in (masks, 1 - masks)
+        )
+        return result + strength * masks * (outside - inside)
 
     def forward(self, images: Tensor, masks: Tensor | None = None) -> Tensor:
-        return self.finished(images, self.drawn(images, masks))
+        return self.finished(images, self.drawn(images, masks), masks)
 
 
 def _discriminator(width: int) -> nn.Sequential:

@@ -51,9 +51,12 @@ class Translator:
         def batch(pixels: np.ndarray) -> torch.Tensor:
             return torch.from_numpy(self.preprocessing.normalised(pixels))[None].to(device)
 
+        def masks(values: np.ndarray) -> torch.Tensor:
+            return torch.from_numpy(values)[None, None].to(device, torch.float32)
+
         # A change is worked out at the scale of training, and laid over all of the photo's own detail.
         small = self.preprocessing.resized(rgb) if generator.residual else fitted(rgb, LARGEST_REDRAWN)
         cover = cv2.resize(mask.astype(np.float32), small.shape[1::-1], interpolation=cv2.INTER_AREA)
-        drawn = generator.drawn(batch(small), torch.from_numpy(cover)[None, None].to(device))
-        image = generator.finished(batch(rgb), resize(drawn, mask.shape))[0].permute(1, 2, 0)
+        drawn = generator.drawn(batch(small), masks(cover))
+        image = generator.finished(batch(rgb), resize(drawn, mask.shape), masks(mask))[0].permute(1, 2, 0)
         return ((image + 1) * 127.5).round().clamp(0, 255).byte().contiguous().cpu().numpy()
