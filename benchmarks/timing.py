@@ -14,6 +14,7 @@ from statistics import median
 import psutil
 from PIL import Image
 
+sys.stdout.reconfigure(line_buffering=True)  # each figure shows as it is measured, also in a log
 CRYPSIS = [sys.executable, "-m", "crypsis"]
 
 
