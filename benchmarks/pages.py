@@ -34,7 +34,7 @@ for count in (20, 20_000):
                 page.wait_for_timeout(2000)
                 started = time.perf_counter()
                 page.mouse.click(640, 300)
-                page.wait_for_function("document.getElementById('saved').textContent === 'Saved'")
+                page.get_by_text("Saved", exact=True).wait_for()
                 stroke = time.perf_counter() - started
                 print(f"{count} photos: the page opens in {opened:.2f} s, and a stroke's mask shows in {stroke:.2f} s")
             finally:
