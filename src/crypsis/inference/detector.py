@@ -24,10 +24,6 @@ def check_threshold(threshold: float) -> float:
     return threshold
 
 
-def presence_score(logit: float) -> float:
-    return round(float(np.tanh(logit / 2) + 1) / 2, 6)
-
-
 class Detector:
     """Safe to use from many threads."""
 
@@ -57,17 +53,15 @@ class Detector:
         """The logit of there being an object."""
         return first.presence + (0 if self.card.presence_shift is None else looks.support())
 
+    def score(self, looks: Looks, first: Pass) -> float:
+        return round(float(np.tanh(self.presence(looks, first) / 2) + 1) / 2, 6)
+
     def predict(self, source: PhotoSource | Photo) -> Found:
         """Takes a path, a file's bytes, a PIL image or an H×W×3 uint8 RGB array."""
         photo = self.read(source)
         looks, (first, *_) = self.look(photo.rgb)
         iterations = list(first.iterations) if first.iterations[0].size > 1 else []
-        return Found(
-            looks.render(photo.width, photo.height),
-            presence_score(self.presence(looks, first)),
-            self.threshold,
-            iterations,
-        )
+        return Found(looks.render(photo.width, photo.height), self.score(looks, first), self.threshold, iterations)
 
     def edit(self, source: PhotoSource | Photo) -> "Editor":
         """Encodes the photo once, for corrections by scribbles."""
@@ -75,7 +69,7 @@ class Detector:
 
         photo = self.read(source)
         looks, passes = self.look(photo.rgb)
-        return Editor(photo, looks, passes, presence_score(self.presence(looks, passes[0])), self.threshold)
+        return Editor(photo, looks, passes, self.score(looks, passes[0]), self.threshold)
 
 
 def load(
