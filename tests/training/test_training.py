@@ -68,6 +68,17 @@ def test_a_resumed_run_without_cache_gives_the_same_weights(tmp_path, mixed, mod
         crypsis.train(mixed, tmp_path / "b", model, settings=settings | {"tuned.epochs": 3})
 
 
+def test_a_run_from_before_the_tracer_resumes_without_it(tmp_path, mixed):
+    plain = TINY_LYNX | {"network.tracer": False}
+    unbroken = crypsis.train(mixed, tmp_path / "a", settings=plain)
+    with pytest.raises(KeyboardInterrupt):
+        crypsis.train(mixed, tmp_path / "b", settings=plain, on_progress=stop_at(0.3))
+    record = json.loads((tmp_path / "b/training.json").read_text())
+    del record["settings"]["network"]["tracer"]
+    (tmp_path / "b/training.json").write_text(json.dumps(record))
+    same_weights(unbroken, crypsis.train(mixed, tmp_path / "b", settings=TINY_LYNX))
+
+
 def test_two_processes_make_the_same_update_as_one(tmp_path, mixed):
     """Lynx has no batch norm or drop path. Here it trains with all five scribble losses and with masks."""
     settings = TINY_LYNX | {"batch": 9, "frozen.epochs": 0, "precision": "fp32", "optimiser.kind": "sgd"}

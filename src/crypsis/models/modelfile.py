@@ -55,15 +55,18 @@ def _compact(tensor: Tensor) -> Tensor:
 
 
 def load(path: Path, options: dict[str, Any] | None = None) -> tuple[Network, Card, dict[str, Tensor]]:
-    """The network, its card and its activation ranges. `options` may change switches that keep the shapes."""
+    """The network, its card and its activation ranges. `options` may change what keeps the shapes."""
     card = read_card(path)
     network, card = build(replace(card, options=card.options | (options or {})), pretrained=bool(card.revision))
     tensors = safetensors.torch.load_file(path)
     ranges = {key.removeprefix(RANGES): tensors.pop(key).float() for key in list(tensors) if key.startswith(RANGES)}
     state = network.state_dict()
-    from_hub = {key: state[key] for key in hub_keys(network)} if card.revision else {}
+    as_built = hub_keys(network) if card.revision else set()
+    if options:
+        as_built |= {key for key in state if key.startswith(network.optional_parts)}
+        tensors = {key: t for key, t in tensors.items() if key in state or not key.startswith(network.optional_parts)}
     try:
-        network.load_state_dict(from_hub | tensors)
+        network.load_state_dict({key: state[key] for key in as_built} | tensors)
     except RuntimeError:
         changed = f" with {options}; train with --scratch to change the architecture" if options else ""
         raise CrypsisError(f"the tensors in {path} do not fit a {card.network} network{changed}") from None

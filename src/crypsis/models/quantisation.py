@@ -1,8 +1,9 @@
-"""int8 for the linear layers of a transformer encoder, from activation ranges measured in training."""
+"""int8 for a transformer encoder's linear layers, queries and keys, from ranges measured in training."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -13,6 +14,8 @@ from crypsis.models.network import Network
 # A few channels of a transformer carry huge values. Scaling them down, and their weights up, shares the
 # rounding error between the two (SmoothQuant); this is the activations' part.
 SMOOTHING = 0.6
+MAX_SCORE_PEAK = 16  # larger queries and keys, as in DINOv2's first block, would round too coarsely
+QUERIES, KEYS = ".q_norm", ".k_norm"  # timm's attention passes them through these
 
 
 @contextmanager
@@ -21,11 +24,16 @@ def measuring_ranges(network: Network) -> Iterator[dict[str, Tensor]]:
     ranges: dict[str, Tensor] = {}
 
     def record(name: str, _: nn.Module, inputs: tuple[Tensor]) -> None:
-        rows = inputs[0].flatten(0, -2)
+        values = inputs[0].transpose(1, 2).flatten(2) if inputs[0].dim() == 4 else inputs[0]  # joins the heads
+        rows = values.flatten(0, -2)
         seen = torch.stack(rows.aminmax(dim=0)).float()
         ranges[name] = torch.stack(torch.cat([seen, ranges.get(name, seen)]).aminmax(dim=0))
 
-    layers = [(name, layer) for name, layer in network.encoder.named_modules() if isinstance(layer, nn.Linear)]
+    layers = [
+        (name, layer)
+        for name, layer in network.encoder.named_modules()
+        if isinstance(layer, nn.Linear) or (name.endswith((QUERIES, KEYS)) and isinstance(layer, nn.Identity))
+    ]
     hooks = [layer.register_forward_pre_hook(partial(record, name)) for name, layer in layers]
     try:
         yield ranges
@@ -55,6 +63,36 @@ class QuantisedLinear(nn.Module):
         return F.linear(tokens, weight, self.bias)
 
 
+class Rounding(nn.Module):
+    def __init__(self, peak: float) -> None:
+        super().__init__()
+        self.step = peak / 127
+
+    def forward(self, values: Tensor) -> Tensor:
+        return torch.fake_quantize_per_tensor_affine(values, self.step, 0, -128, 127)
+
+
+def _quantise_scores(attention: Any, queries: Tensor, keys: Tensor) -> None:
+    """Centres the keys, and evens out each channel between queries and keys. Neither changes the attention."""
+    centre = keys.mean(dim=0)
+    query_peaks, key_peaks = (bounds.abs().amax(dim=0).clamp(min=1e-2) for bounds in (queries, keys - centre))
+    balance = (key_peaks / query_peaks).sqrt()
+    if (peak := float((query_peaks * balance).max())) > MAX_SCORE_PEAK:
+        return
+    attention.qkv.bias[len(centre) : 2 * len(centre)] -= centre
+    factors = torch.cat([balance, 1 / balance, torch.ones_like(balance)])
+    attention.qkv.weight *= factors[:, None]
+    attention.qkv.bias *= factors
+    attention.q_norm = attention.k_norm = Rounding(peak)
+
+
+@torch.no_grad()
 def quantise(network: Network, ranges: dict[str, Tensor], weight_bits: int) -> None:
+    """With fewer than 8 bits, which processors that overflow need, attention stays in floating point."""
+    encoder = network.encoder
+    for name, layer in list(encoder.named_modules()):
+        if name + QUERIES in ranges and weight_bits == 8:
+            _quantise_scores(layer, ranges[name + QUERIES], ranges[name + KEYS])
     for name, bounds in ranges.items():
-        network.encoder.set_submodule(name, QuantisedLinear(network.encoder.get_submodule(name), bounds, weight_bits))
+        if isinstance(layer := encoder.get_submodule(name), nn.Linear):
+            encoder.set_submodule(name, QuantisedLinear(layer, bounds, weight_bits))

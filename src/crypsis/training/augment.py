@@ -10,6 +10,7 @@ from crypsis.training.corpus import Scene
 from crypsis.training.settings import Augment
 
 Random = np.random.Generator
+LEAST_IN_CLOSE_UP = 0.35  # of the object
 
 
 def augment(
@@ -26,6 +27,8 @@ def augment(
         scene = pasted(scene, pick_empty(random).resized(preprocessing, size), random)
     elif pick_empty and scene.kind == "mask" and draw > 1 - chances.empty_crop and (crop := empty_crop(scene, random)):
         scene = crop
+    elif scene.kind == "mask" and 0 <= draw - chances.paste < chances.close_up:
+        scene = close_up(scene, random)
     elif random.random() < chances.zoom:
         scene = zoomed(scene, random)
     scene = scene.resized(preprocessing, size)
@@ -56,13 +59,27 @@ def zoomed(scene: Scene, random: Random) -> Scene:
     return cropped(scene, x - left, y - top, x + w + right, y + h + bottom)
 
 
+def _random_crop(scene: Scene, share: float, random: Random) -> Scene:
+    height, width = scene.label.shape
+    w, h = np.minimum(share * random.uniform(0.8, 1.25, 2), 1) * (width, height)
+    left, top = random.uniform(0, width - w), random.uniform(0, height - h)
+    return cropped(scene, left, top, left + w, top + h)
+
+
+def close_up(scene: Scene, random: Random) -> Scene:
+    """A crop that may cut the object, so that a model does not learn that small crops are empty."""
+    area = scene.object_pixels.sum()
+    for share in np.linspace(0.25, 0.8, 32)[random.integers(8) :]:
+        crop = _random_crop(scene, share, random)
+        if crop.object_pixels.sum() > LEAST_IN_CLOSE_UP * area:
+            return crop
+    return scene
+
+
 def empty_crop(scene: Scene, random: Random, least: float = 0.25, most: float = 0.7) -> Scene | None:
     """A part of the scene without the object, if one can be found."""
-    height, width = scene.label.shape
     for share in np.linspace(most, least, 24)[random.integers(12) :]:
-        w, h = np.minimum(share * random.uniform(0.8, 1.25, 2), 1) * (width, height)
-        left, top = random.uniform(0, width - w), random.uniform(0, height - h)
-        crop = cropped(scene, left, top, left + w, top + h)
+        crop = _random_crop(scene, share, random)
         if not crop.label.any():
             return Scene(crop.rgb, crop.label, "empty")
     return None

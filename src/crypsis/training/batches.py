@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from crypsis.data.datasets import Kind
 from crypsis.data.parallel import threaded_map
 from crypsis.training.augment import Random, augment
 from crypsis.training.corpus import Corpus, Scene
@@ -51,15 +52,20 @@ def automatic_epochs(phase: PhaseName, photos: int) -> int:
     return int(np.clip(round((25 if phase == "frozen" else 50) * photos**-0.335), 2, 30))
 
 
-def plan(settings: Settings, indices: list[int], size: int, processes: int) -> list[Step]:
+def _epoch_order(kinds: dict[int, Kind], presence_share: float, random: Random) -> list[int]:
+    order = random.permutation(list(kinds)).tolist()
+    return [i for i in order if kinds[i] in ("mask", "scribble") or random.random() < presence_share]
+
+
+def plan(settings: Settings, kinds: dict[int, Kind], size: int, processes: int) -> list[Step]:
     steps = []
     phases: tuple[PhaseName, ...] = ("frozen", "tuned")
     for number, name in enumerate(phases):
         phase = getattr(settings, name)
-        epochs = automatic_epochs(name, len(indices)) if phase.epochs == "auto" else phase.epochs
+        epochs = automatic_epochs(name, len(kinds)) if phase.epochs == "auto" else phase.epochs
         sizes = [min(side, size) for side in phase.sizes] or [size]
         for epoch in range(epochs):
-            order = np.random.default_rng([settings.seed, number, epoch]).permutation(indices).tolist()
+            order = _epoch_order(kinds, settings.presence_share, np.random.default_rng([settings.seed, number, epoch]))
             batches = [order[start : start + settings.batch] for start in range(0, len(order), settings.batch)]
             if len(batches) > 1 and len(batches[-1]) < processes:  # every process needs a photo
                 batches[-2:] = [batches[-2] + batches[-1]]

@@ -19,6 +19,7 @@ from crypsis.training.machine import Machine
 
 FORMAT = 1
 SAVE_SECONDS = 60
+DATA = "the photos or labels"
 RECORD_FILE, CHECKPOINT_FILE, MODEL_FILE = "training.json", "checkpoint.pt", "model.safetensors"
 # These may change between the sittings of a run, as they do not steer its training.
 FREE_SETTINGS = {"device", "cache_gb", "gain", "recall", "licence", "quantile"}
@@ -46,23 +47,31 @@ def fingerprint(examples: list[Example]) -> str:
     return digest.hexdigest()
 
 
+def recorded_settings(folder: Path) -> dict[str, Any]:
+    """What the run in this folder was started with; nothing if there is none to resume."""
+    record = folder / RECORD_FILE
+    if not (record.is_file() and ((folder / CHECKPOINT_FILE).is_file() or any(folder.glob("*.safetensors")))):
+        return {}
+    earlier = json.loads(record.read_bytes())
+    if earlier["format"] > FORMAT:
+        raise CrypsisError(f"{folder} was written by a newer Crypsis; upgrade to resume it")
+    return earlier["settings"] | {DATA: earlier["data"]}
+
+
 class Checkpointer:
     def __init__(self, folder: Path, settings: dict[str, Any], data: str, machine: Machine) -> None:
         """Refuses a folder whose run was started with other settings or data."""
         self.path, self.writes = folder / CHECKPOINT_FILE, machine.rank == 0
         self.saved = time.monotonic()
-        record, has_model = folder / RECORD_FILE, any(folder.glob("*.safetensors"))
-        if record.is_file() and (self.path.is_file() or has_model):
-            earlier = json.loads(record.read_bytes())
-            if earlier["format"] > FORMAT:
-                raise CrypsisError(f"{folder} was written by a newer Crypsis; upgrade to resume it")
-            changed = _changes(earlier["settings"], settings) + ["the photos or labels"] * (earlier["data"] != data)
-            if changed:
+        if earlier := recorded_settings(folder):
+            if changed := _changes(earlier, settings | {DATA: data}):
                 raise CrypsisError(f"{folder} holds a run that differs in {', '.join(changed)}; choose another folder")
-        elif has_model:
+        elif any(folder.glob("*.safetensors")):
             raise CrypsisError(f"{folder} already holds a model file; choose another folder")
         if self.writes:
-            write_file(record, json.dumps({"format": FORMAT, "settings": settings, "data": data}, indent=2))
+            write_file(
+                folder / RECORD_FILE, json.dumps({"format": FORMAT, "settings": settings, "data": data}, indent=2)
+            )
 
     def resume(self, trainer: Stateful, steps: int) -> Checkpoint:
         if not self.path.is_file():

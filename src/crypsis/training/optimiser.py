@@ -9,7 +9,7 @@ from crypsis.data.errors import CrypsisError
 from crypsis.training.batches import Step
 from crypsis.training.settings import Optimiser
 
-WARM_UP = 0.04  # of a cosine schedule
+WARM_UP = 0.04  # of a cosine or linear schedule
 TRIANGLE_FLOOR = 1e-3  # of the peak
 
 
@@ -28,7 +28,8 @@ def rate_factor(settings: Optimiser, step: Step) -> float:
         return 0.1 ** ((step.epoch - 1) // settings.decay_every)
     if settings.schedule == "triangle":
         return TRIANGLE_FLOOR + (1 - TRIANGLE_FLOOR) * (1 - abs(2 * step.fraction - 1))
-    return min(0.1 + step.fraction / WARM_UP, 1) * (1 + math.cos(math.pi * step.fraction)) / 2
+    decay = 1 - step.fraction if settings.schedule == "linear" else (1 + math.cos(math.pi * step.fraction)) / 2
+    return min(0.1 + step.fraction / WARM_UP, 1) * decay
 
 
 def check_finite(loss: float, parameters: list[nn.Parameter], rate_setting: str) -> None:

@@ -19,7 +19,7 @@ from crypsis.models.card import NAMED, Card, locate, read_card, shipped_file
 from crypsis.models.network import Network
 from crypsis.training.batches import Batch, Sampler, Step, plan
 from crypsis.training.cache import DiskCache
-from crypsis.training.checkpoint import MODEL_FILE, Checkpoint, Checkpointer, fingerprint
+from crypsis.training.checkpoint import MODEL_FILE, Checkpoint, Checkpointer, fingerprint, recorded_settings
 from crypsis.training.corpus import Corpus, gather
 from crypsis.training.finish import finish
 from crypsis.training.machine import Machine
@@ -53,7 +53,7 @@ def train(
     chosen = resolve_settings(Path(recipe) if recipe else None, overrides)
     examples = gather(_paths(data), chosen.labels, _paths(empty), _paths(present))
     machine, folder = Machine(chosen.device, chosen.precision), Path(run)
-    network, card = _starting_point(chosen)
+    network, card = _starting_point(chosen, recorded_settings(folder))
     note(f"Licence: {card.licence}")
 
     with ExitStack() as cleanup:
@@ -70,7 +70,9 @@ def train(
             raise CrypsisError("no label marks an object, so there is nothing to learn")
         if min(chosen.batch, len(training)) < machine.processes:
             raise CrypsisError(f"{machine.processes} processes need a batch of at least as many photos")
-        steps = plan(chosen, training, card.preprocessing.size, machine.processes)
+        steps = plan(
+            chosen, {index: corpus.kinds[index] for index in training}, card.preprocessing.size, machine.processes
+        )
         trainer = Trainer(network, chosen, Sampler(corpus, chosen, training), machine)
         checkpoint = checkpointer.resume(trainer, len(steps))
         note(
@@ -87,17 +89,19 @@ def _paths(folders: Folders) -> list[Path]:
     return [Path(folders)] if isinstance(folders, str | os.PathLike) else [Path(folder) for folder in folders]
 
 
-def _starting_point(settings: Settings) -> tuple[Network, Card]:
+def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Network, Card]:
     torch.manual_seed(settings.seed)
     start = shipped_file(settings.model) if settings.model in NAMED else locate(settings.model)
+    card, options = read_card(start) if start else NAMED[settings.model], settings.network
+    if earlier.get("model") == settings.model:  # a run keeps its architecture, whatever ships by now
+        options = modelfile.NETWORKS[card.network].options_type().model_dump() | earlier["network"] | options
     if start and not settings.scratch:
-        network, card, _ = modelfile.load(start, settings.network)
+        network, card, _ = modelfile.load(start, options)
         if settings.encoder not in (None, card.encoder):
             raise CrypsisError(f"{settings.model} is built on {card.encoder}; add --scratch to use another encoder")
     else:
-        card = read_card(start) if start else NAMED[settings.model]
         card = replace(card, encoder=settings.encoder or card.encoder, revision=None)
-        network, card = modelfile.build(replace(card, options=card.options | settings.network), settings.pretrained)
+        network, card = modelfile.build(replace(card, options=card.options | options), settings.pretrained)
         card = replace(card, licence=f"that of your training data, and of the encoder timm/{card.encoder}")
     size = settings.size or card.preprocessing.size
     for side in (size, *settings.frozen.sizes, *settings.tuned.sizes):

@@ -33,7 +33,7 @@ class Phase(Section):
 
 class Optimiser(Section):
     kind: Literal["adamw", "sgd"] = "adamw"
-    schedule: Literal["cosine", "steps", "triangle"] = "cosine"
+    schedule: Literal["cosine", "linear", "steps", "triangle"] = "cosine"
     decay_every: PositiveInt = 30  # epochs, for "steps"
     encoder_share: NonNegativeFloat = 1  # of the decoder's rate
     weight_decay: NonNegativeFloat = 1e-4
@@ -50,6 +50,7 @@ class Augment(Section):
     blur: Share = 0
     paste: Share = 0
     empty_crop: Share = 0
+    close_up: Share = 0
 
 
 class Loss(Section):
@@ -86,6 +87,7 @@ class Settings(Section):
     validation: Annotated[float, Field(ge=0, lt=1)] = 0.1
     seed: NonNegativeInt = 0
     batch: PositiveInt = 16
+    presence_share: Annotated[float, Field(gt=0, le=1)] = 1  # of the empty and present photos, in each epoch
     frozen: Phase = Phase()
     tuned: Phase = Phase()
     optimiser: Optimiser = Optimiser()

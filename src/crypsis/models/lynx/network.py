@@ -11,28 +11,19 @@ from torch import Tensor, nn
 from crypsis.data.errors import CrypsisError
 from crypsis.models.encoders import create_encoder
 from crypsis.models.lynx.adapters import AdaptedLinear, add_adapters, merge_adapters
+from crypsis.models.lynx.blocks import FINE, MIDDLE, WIDTH, Projection, Tracer, conv, double
 from crypsis.models.network import Network, Options, Outputs, resize
-
-WIDTH, MIDDLE, FINE = 128, 64, 32  # channels at 1, 2 and 4 times the token grid
 
 
 class LynxOptions(Options):
     adapted_blocks: NonNegativeInt = 8
     rank: PositiveInt = 32
-
-
-def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, 3, stride, padding=1)
-    nn.init.kaiming_normal_(conv.weight)
-    return nn.Sequential(conv, nn.ReLU())
-
-
-def _double(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, 4 * outputs, 1), nn.PixelShuffle(2))
+    tracer: bool = False
 
 
 class Lynx(Network):
     options_type = LynxOptions
+    optional_parts = ("tracer.",)
 
     def __init__(self, encoder: str, weights: Path | None, options: LynxOptions) -> None:
         super().__init__()
@@ -41,48 +32,50 @@ class Lynx(Network):
         self.encoder = create_encoder(encoder, weights, num_classes=0, dynamic_img_size=True)
         depth, channels = len(self.encoder.blocks), self.encoder.embed_dim
         add_adapters(self.encoder.blocks[max(depth - options.adapted_blocks, 0) :], options.rank)
-        self.taps = [depth // 2 - 1, 3 * depth // 4 - 1, depth - 1]
+        self.taps = [quarter * depth // 4 - 1 for quarter in range(1 if options.tracer else 2, 5)]
         self.stride = self.encoder.patch_embed.patch_size[0]
         self.map_weights = [1.0, 0.4]
 
-        self.project = nn.Conv2d(len(self.taps) * channels, WIDTH, 1)
+        self.project = Projection(3 * channels, WIDTH)
         self.relate = Block(WIDTH, num_heads=2, mlp_ratio=2)
-        self.smooth = _conv(WIDTH, WIDTH)
-        self.detail_fine, self.detail_middle = _conv(3, FINE // 2, stride=2), _conv(FINE // 2, FINE, stride=2)
-        self.to_middle, self.mix_middle = _double(WIDTH, MIDDLE), _conv(MIDDLE + FINE, MIDDLE)
+        self.smooth = conv(WIDTH, WIDTH)
+        self.detail_fine, self.detail_middle = conv(3, FINE // 2, stride=2), conv(FINE // 2, FINE, stride=2)
+        self.to_middle, self.mix_middle = double(WIDTH, MIDDLE), conv(MIDDLE + FINE, MIDDLE)
         self.head = nn.Conv2d(MIDDLE, 1, 1)
-        self.to_fine, self.mix_fine = _double(MIDDLE, FINE // 2), _conv(FINE, FINE)
+        self.to_fine, self.mix_fine = double(MIDDLE, FINE // 2), conv(FINE, FINE)
         self.outline = nn.Sequential(nn.Conv2d(FINE, 4, 3, padding=1), nn.PixelShuffle(2))
         self.presence = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * channels + WIDTH, 1))
+        self.tracer = Tracer(2 * channels) if options.tracer else None
 
     def encode(self, images: Tensor) -> list[Tensor]:
         taps = self.encoder.forward_intermediates(
             images, self.taps, return_prefix_tokens=True, norm=True, output_fmt="NLC", intermediates_only=True
         )
         grid = (images.shape[2] // self.stride, images.shape[3] // self.stride)
-        patches = torch.cat([tokens for tokens, _ in taps], dim=2).unflatten(1, grid).permute(0, 3, 1, 2)
         class_token = taps[-1][1][:, 0, :, None, None]
-        return [patches, class_token]
+        return [*(tokens.unflatten(1, grid).permute(0, 3, 1, 2) for tokens, _ in taps), class_token]
 
     def decode(self, features: list[Tensor], images: Tensor) -> Outputs:
-        patches, class_token = features
-        rows, columns = patches.shape[2:]
-        tokens = self.relate(self.project(patches).flatten(2).transpose(1, 2))
+        *taps, class_token = (maps.permute(0, 2, 3, 1) for maps in features)
+        rows, columns = taps[0].shape[1:3]
+        tokens = self.relate(self.project(taps[-3:]).flatten(1, 2))
         coarse = tokens.unflatten(1, (rows, columns)).permute(0, 3, 1, 2)
         coarse = coarse + self.smooth(coarse)
 
-        fine_detail = self.detail_fine(resize(images, (8 * rows, 8 * columns)))
+        images = resize(images, (8 * rows, 8 * columns))
+        fine_detail = self.detail_fine(images)
         middle = self.mix_middle(torch.cat([self.to_middle(coarse), self.detail_middle(fine_detail)], dim=1))
         rough = self.head(middle)
         fine = self.mix_fine(torch.cat([self.to_fine(middle), fine_detail], dim=1))
         logits = resize(rough, (8 * rows, 8 * columns)) + self.outline(fine)
+        if self.tracer:
+            logits = logits + self.tracer(taps[:2], fine, images, logits)
 
         # Whether there is an object is judged from the scene and from the likeliest places in it.
-        deepest = patches[:, -class_token.shape[1] :]
-        focus = F.avg_pool2d(rough.detach(), 2).flatten(2).softmax(dim=2).transpose(1, 2)
-        likeliest = torch.cat([deepest, coarse], dim=1).flatten(2) @ focus
-        presence = self.presence(torch.cat([class_token.flatten(1), likeliest.flatten(1)], dim=1))
-        return Outputs(logits, [logits, rough], middle, deepest, presence.flatten())
+        focus = F.avg_pool2d(rough.detach(), 2).flatten(2).softmax(dim=2)
+        likeliest = [focus @ maps.flatten(1, 2) for maps in (taps[-1], coarse.permute(0, 2, 3, 1))]
+        presence = self.presence(torch.cat([part.flatten(1) for part in (class_token, *likeliest)], dim=1))
+        return Outputs(logits, [logits, rough], middle, features[-2], presence.flatten())
 
     def tunable_encoder_parameters(self) -> list[nn.Parameter]:
         adapters = [layer for layer in self.encoder.modules() if isinstance(layer, AdaptedLinear)]

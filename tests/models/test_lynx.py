@@ -1,0 +1,61 @@
+import copy
+import json
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import save_file
+
+import crypsis
+from crypsis.models import modelfile
+from crypsis.models.card import locate, read_card
+from crypsis.models.quantisation import Rounding, measuring_ranges, quantise
+from tests.helpers import cat, cat_in_grass, iou, small_card
+
+FORMAT_1 = np.load(Path(__file__).parent / "reference/lynx_format_1.npz")
+
+
+@pytest.fixture(scope="module")
+def format_1_file(tmp_path_factory):
+    """The header, keys and shapes that version 0.1.0 wrote, with values drawn from each key."""
+    tensors = {}
+    for key, shape in json.loads(FORMAT_1["shapes"].item()).items():
+        values = np.random.default_rng(zlib.crc32(key.encode())).random(shape) * 2 - 1
+        tensors[key] = (values * (2 / np.sqrt(np.prod(shape[1:])) if len(shape) > 1 else 0.2)).astype(np.float16)
+    path = tmp_path_factory.mktemp("old") / "model.safetensors"
+    save_file(tensors, path, {"crypsis": FORMAT_1["header"].item()})
+    return path
+
+
+def test_a_format_1_file_gives_what_version_0_1_gave(format_1_file):
+    found = crypsis.load(format_1_file, precision="fp32").predict(cat()[::5, ::5].copy())
+    np.testing.assert_allclose(found.logits, FORMAT_1["logits"], atol=2e-3)
+    assert found.score == pytest.approx(FORMAT_1["score"], abs=1e-3)
+
+
+def test_a_tracer_added_to_trained_weights_changes_nothing_until_it_is_trained(format_1_file):
+    images = torch.randn(1, 3, 56, 56)
+    plain, grown = (modelfile.load(format_1_file, options)[0] for options in ({}, {"tracer": True}))
+    assert grown.tracer and not plain.tracer
+    assert grown(images).logits.equal(plain(images).logits)
+
+
+def test_int8_attention_stays_close_to_floating_point():
+    network, card = modelfile.build(small_card("lynx-small"), pretrained=True)
+    network.prepare_for_inference(112)
+    images = torch.tensor(card.preprocessing.normalised(cat()[:224:2, 100:324:2]))[None]
+    with measuring_ranges(network) as ranges:
+        expected = network.encode(images)[-2]
+    rounded = copy.deepcopy(network)
+    quantise(rounded, {name: bounds for name, bounds in ranges.items() if name.endswith("_norm")}, 8)
+    assert sum(isinstance(block.attn.q_norm, Rounding) for block in rounded.encoder.blocks) >= 10
+    assert 0 < (rounded.encode(images)[-2] - expected).norm() / expected.norm() < 0.03
+
+
+@pytest.mark.parametrize("name", ["lynx-small"])
+def test_shipped_models_are_small_and_non_commercial_and_find_an_animal(name):
+    assert locate(name).stat().st_size < 15e6 and "non-commercial" in read_card(locate(name)).licence
+    rgb, mask = cat_in_grass()
+    assert iou(crypsis.load(name).predict(rgb).mask, mask) > 0.8
