@@ -42,6 +42,7 @@ class Sheet:
     def __init__(self, store: LabelStore, key: str, editor: Editor, history: History) -> None:
         self.store, self.key, self.editor, self.history = store, key, editor, history
         self.height, self.width = editor.prediction.logits.shape
+        self.decoded = b"", np.zeros(0, np.uint8)  # the last scribble file and its pixels
 
     def view(self) -> View:
         scribbles, accepted = self._scribbles(), self._accepted()
@@ -55,10 +56,11 @@ class Sheet:
 
     def draw(self, label: int, width: float, points: list[tuple[float, float]]) -> None:
         """A stroke in the photo's pixels. The label 0 erases."""
-        scribbles = self._scribbles()
+        scribbles = self._scribbles().copy()
         line = np.floor([points[0], *points]).astype(np.int32)
         cv2.polylines(scribbles, [line], False, (label,), max(round(width), 1))
-        self._change((self._labels()[0], encode_scribbles(scribbles) if scribbles.any() else None))
+        self.decoded = encode_scribbles(scribbles), scribbles
+        self._change((self._labels()[0], self.decoded[0] if scribbles.any() else None))
 
     def accept(self) -> None:
         self._change((encode_mask(self.view().mask), self._labels()[1]))
@@ -96,7 +98,9 @@ class Sheet:
     def _scribbles(self) -> np.ndarray:
         if not (content := self.store.read(self.key, "scribbles")):
             return np.zeros((self.height, self.width), np.uint8)
-        return resize_scribbles(self._fitting(read_scribbles(content)), self.width, self.height)
+        if content != self.decoded[0]:
+            self.decoded = content, resize_scribbles(self._fitting(read_scribbles(content)), self.width, self.height)
+        return self.decoded[1]
 
     def _accepted(self) -> np.ndarray | None:
         if not (content := self.store.read(self.key, "masks")):

@@ -63,7 +63,7 @@ def read_scribbles(source: Path | bytes) -> np.ndarray:
     with opened(source) as image:
         image = upright(image)
         values = np.asarray(image)
-        if values.ndim == 2 and values.max() <= BACKGROUND and not _has_painted_palette(image, name):
+        if values.ndim == 2 and values.max() <= BACKGROUND and not _has_painted_palette(image, values, name):
             return values.astype(np.uint8)
         rgba = np.asarray(image.convert("RGBA"))
     if rgba[..., :3].max() <= BACKGROUND and rgba[..., 0].any():
@@ -71,12 +71,14 @@ def read_scribbles(source: Path | bytes) -> np.ndarray:
     return _from_paint(rgba, name)
 
 
-def _has_painted_palette(image: Image.Image, name: object) -> bool:
+def _has_painted_palette(image: Image.Image, pixels: np.ndarray, name: object) -> bool:
     """Whether the colours rather than the values say what is what: an editor numbers its colours in any order."""
     if image.mode != "P":
         return False
-    values, places = np.unique(np.asarray(image), return_index=True)
-    rgba = np.asarray(image.convert("RGBA")).reshape(-1, 4)[places]
+    values = np.array([value for value in (UNLABELLED, OBJECT, BACKGROUND) if (pixels == value).any()], np.uint8)
+    swatch = image.crop((0, 0, len(values), 1))  # keeps the palette and its transparency
+    swatch.frombytes(values.tobytes())
+    rgba = np.asarray(swatch.convert("RGBA"))[0]
     painted, foreign = _classify(rgba[:, :3] * (rgba[:, 3:] > 127))
     if foreign.any() or len(set(painted)) < len(values) or (painted == values).all():
         return False

@@ -48,13 +48,21 @@ class Editor:
         logits = prediction.logits if start is None else np.where(start, np.float32(CEILING), np.float32(-CEILING))
         if start is None and not prediction.present and on_object.any():
             logits = np.clip(logits, -1.0, -0.5)  # the model was wrong, so only the strokes count
-        if (on_object & (logits <= 0)).any() or (on_background & (logits > 0)).any():
-            change = self._change(np.clip(logits, -CEILING, CEILING), on_object, on_background)
-            change = cv2.resize(change, logits.shape[::-1], interpolation=cv2.INTER_LINEAR)
-            logits = logits + change * np.maximum(np.abs(logits) / CEILING, 1)
-        logits = logits.copy()
+        if (logits[on_object] <= 0).any() or (logits[on_background] > 0).any():
+            logits = self._corrected(logits, on_object, on_background)
+        else:
+            logits = logits.copy()
         logits[on_object], logits[on_background] = STROKE_LOGIT, -STROKE_LOGIT
         return Found(logits, score, self.threshold)
+
+    def _corrected(self, logits: np.ndarray, on_object: np.ndarray, on_background: np.ndarray) -> np.ndarray:
+        """Surer logits move further. It works in place, as each copy of a large photo's map delays a stroke."""
+        scratch = np.clip(logits, -CEILING, CEILING)
+        change = self._change(scratch, on_object, on_background) / CEILING
+        corrected = cv2.resize(change, logits.shape[::-1], interpolation=cv2.INTER_LINEAR)
+        corrected *= np.maximum(np.abs(logits, out=scratch), CEILING, out=scratch)
+        corrected += logits
+        return corrected
 
     def _change(self, logits: np.ndarray, on_object: np.ndarray, on_background: np.ndarray) -> np.ndarray:
         coarse = _on_grid(logits).ravel()
