@@ -2,11 +2,10 @@
 
 import json
 import shutil
-import subprocess
 import time
 
 from playwright.sync_api import sync_playwright
-from timing import CRYPSIS, photos, scratch, whole_process
+from timing import photos, scratch, serving, whole_process
 
 from crypsis.batch.reports import write_reports
 
@@ -24,18 +23,14 @@ for count in (20, 20_000):
         page.goto(gallery.as_uri())
         print(f"{count} photos: the gallery opens in {time.perf_counter() - started:.2f} s")
 
-        command = [*CRYPSIS, "annotate", folder, "--no-browser", "--port", "0"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                address, started = server.stdout.readline().split()[2], time.perf_counter()
-                page.goto(address)
-                page.get_by_text("Model's score").wait_for()
-                opened = time.perf_counter() - started
-                page.wait_for_timeout(2000)
-                started = time.perf_counter()
-                page.mouse.click(640, 300)
-                page.get_by_text("Saved", exact=True).wait_for()
-                stroke = time.perf_counter() - started
-                print(f"{count} photos: the page opens in {opened:.2f} s, and a stroke's mask shows in {stroke:.2f} s")
-            finally:
-                server.terminate()
+        with serving("annotate", folder, "--no-browser") as (_, address):
+            started = time.perf_counter()
+            page.goto(address)
+            page.get_by_text("Model's score").wait_for()
+            opened = time.perf_counter() - started
+            page.wait_for_timeout(2000)
+            started = time.perf_counter()
+            page.mouse.click(640, 300)
+            page.get_by_text("Saved", exact=True).wait_for()
+            stroke = time.perf_counter() - started
+            print(f"{count} photos: the page opens in {opened:.2f} s, and a stroke's mask shows in {stroke:.2f} s")

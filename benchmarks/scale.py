@@ -1,13 +1,11 @@
 """Prediction at field scale, each figure against a folder of 200 photos in the same run."""
 
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
-import psutil
 from PIL import Image
-from timing import CRYPSIS, photos, predict, scratch, whole_process
+from timing import photos, predict, scratch, serving, whole_process
 
 from crypsis.data.photos import read_photo
 from crypsis.data.videos import writing_video
@@ -31,22 +29,19 @@ with scratch() as work:
         elapsed, memory = predict(work / "clip.mp4", save=save)
         print(f"video, saving {save}: {unit / elapsed:.0%} of the rate, {memory:.2f} GB")
 
-    with psutil.Popen([*CRYPSIS, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            client, memories = httpx.Client(base_url=server.stdout.readline().split()[2], timeout=60), []
+    with serving("serve") as (server, address):
+        client, memories = httpx.Client(base_url=address, timeout=60), []
 
-            def ask(number: int) -> None:
-                client.post("/predict", content=(folder / f"{number}.jpg").read_bytes()).raise_for_status()
+        def ask(number: int) -> None:
+            client.post("/predict", content=(folder / f"{number}.jpg").read_bytes()).raise_for_status()
 
-            started = time.perf_counter()
-            with ThreadPoolExecutor(8) as pool:
-                for _ in range(5):
-                    list(pool.map(ask, range(200)))
-                    memories.append(f"{server.memory_info().rss / 1e9:.2f}")
-            rate = 5 * unit / (time.perf_counter() - started)
-            print(f"server, 8 clients: {rate:.0%} of the rate; GB after each 200 requests: {', '.join(memories)}")
-        finally:
-            server.terminate()
+        started = time.perf_counter()
+        with ThreadPoolExecutor(8) as pool:
+            for _ in range(5):
+                list(pool.map(ask, range(200)))
+                memories.append(f"{server.memory_info().rss / 1e9:.2f}")
+        rate = 5 * unit / (time.perf_counter() - started)
+        print(f"server, 8 clients: {rate:.0%} of the rate; GB after each 200 requests: {', '.join(memories)}")
 
     Image.new("1", (20_000, 20_000)).save(work / "huge.png")
     elapsed, memory = whole_process("predict", work / "huge.png", "-o", work / "out", check=False)

@@ -60,6 +60,16 @@ def whole_process(*arguments: object, check: bool = True) -> tuple[float, float]
     return time.perf_counter() - started, peak / 1e9
 
 
+@contextmanager
+def serving(*arguments: object) -> Iterator[tuple[psutil.Popen, str]]:
+    """Starts a `crypsis` server on a free port, and yields its process and address."""
+    with psutil.Popen([*CRYPSIS, *map(str, arguments), "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server, server.stdout.readline().split()[2]
+        finally:
+            server.terminate()
+
+
 def photos(folder: Path, count: int, megapixels: float = 0.72) -> Path:
     """JPEGs with small objects: COD10K's, at about 1024×700 by default. Beyond 200 they repeat."""
     folder.mkdir()
