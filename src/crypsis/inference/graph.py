@@ -26,7 +26,7 @@ class Graph(nn.Module):
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         outputs = self.network(images)
-        logits = outputs.logits.float() * self.card.gain
+        logits = outputs.logits.float() * self.card.gain + self.card.bias
         if outputs.presence is None or self.card.presence_shift is None:
             presence = logits.flatten(1).amax(dim=1)
         else:

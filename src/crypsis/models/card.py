@@ -28,6 +28,7 @@ class Card:
     licence: str = ""
     second_look: bool = False
     gain: float = 1.0  # multiplies the logits
+    bias: float = 0.0  # is then added to them
     presence_shift: float | None = None  # added to the presence logit; None if that head is not trained
     int8: bool = False  # whether the file holds activation ranges
 

@@ -29,7 +29,8 @@ class Step:
     @property
     def cost(self) -> float:
         """Roughly in proportion to its time, for the progress bar."""
-        return len(self.indices) * (self.size / 224) ** 2.3 * (0.2 if self.phase == "frozen" else 1)
+        share = 1 if self.phase == "tuned" else 0.7 if self.epoch == 1 else 0.2  # the first epoch fills the cache
+        return len(self.indices) * (self.size / 224) ** 2.3 * share
 
 
 @dataclass

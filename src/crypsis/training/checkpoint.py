@@ -22,7 +22,7 @@ SAVE_SECONDS = 60
 DATA = "the photos or labels"
 RECORD_FILE, CHECKPOINT_FILE, MODEL_FILE = "training.json", "checkpoint.pt", "model.safetensors"
 # These may change between the sittings of a run, as they do not steer its training.
-FREE_SETTINGS = {"device", "cache_gb", "gain", "recall", "licence", "quantile"}
+FREE_SETTINGS = {"device", "cache_gb", "gain", "bias", "recall", "licence", "quantile"}
 
 
 @dataclass

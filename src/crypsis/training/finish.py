@@ -37,7 +37,7 @@ def finish(
         with torch.no_grad():  # half precision halves the file; calibrate on what will be stored
             for parameter in trainer.decoder_parameters + trainer.encoder_parameters:
                 parameter.copy_(parameter.half())
-    card = replace(card, gain=settings.gain, presence_shift=0.0 if has_presence else None)
+    card = replace(card, gain=settings.gain, bias=settings.bias, presence_shift=0.0 if has_presence else None)
     graph = Graph(copy.deepcopy(network), card)
     detector = Detector(TorchBackend(graph, [machine.device], "bf16" if machine.bf16 else "fp32", batch=1), card)
 

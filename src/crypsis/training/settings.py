@@ -94,6 +94,7 @@ class Settings(Section):
     augment: Augment = Augment()
     loss: Loss = Loss()
     gain: PositiveFloat = 1
+    bias: float = 0
     recall: Share = 0.97
     licence: str | None = None
     precision: Literal["auto", "fp32", "bf16"] = "auto"
