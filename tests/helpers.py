@@ -91,9 +91,7 @@ def small_card(name, **options):
 
     card = NAMED[name]
     encoder, size = (card.encoder, 56) if card.network == "lynx" else ("resnet18.a1_in1k", 64)
-    return replace(
-        card, encoder=encoder, options=card.options | options, preprocessing=replace(card.preprocessing, size=size)
-    )
+    return replace(card, encoder=encoder, options=options, preprocessing=replace(card.preprocessing, size=size))
 
 
 def records(folder):

@@ -15,7 +15,8 @@ from tests.helpers import cat, small_card
 @pytest.fixture(scope="module", params=["lynx-small", "hitnet", "crnet"])
 def built(request, tmp_path_factory):
     torch.manual_seed(0)
-    network, card = modelfile.build(small_card(request.param), pretrained=True)
+    options = {"tracer": True} if request.param == "lynx-small" else {}
+    network, card = modelfile.build(small_card(request.param, **options), pretrained=True)
     size = card.preprocessing.size
     with torch.no_grad():
         for parameter in network.tunable_encoder_parameters():

@@ -1,6 +1,7 @@
 import copy
 import json
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,15 @@ def test_a_tracer_added_to_trained_weights_changes_nothing_until_it_is_trained(f
     assert grown(images).logits.equal(plain(images).logits)
 
 
+def test_the_bias_shifts_the_logits(format_1_file, tmp_path):
+    network, card, _ = modelfile.load(format_1_file)
+    maps = []
+    for bias in (0, -1):
+        modelfile.save(tmp_path / "m", network, replace(card, bias=bias, second_look=False))
+        maps.append(crypsis.load(tmp_path / "m", backend="torch", precision="fp32").predict(cat()).logits)
+    np.testing.assert_allclose(maps[1], maps[0] - 1, atol=1e-4)
+
+
 def test_int8_attention_stays_close_to_floating_point():
     network, card = modelfile.build(small_card("lynx-small"), pretrained=True)
     network.prepare_for_inference(112)
@@ -54,7 +64,7 @@ def test_int8_attention_stays_close_to_floating_point():
     assert 0 < (rounded.encode(images)[-2] - expected).norm() / expected.norm() < 0.03
 
 
-@pytest.mark.parametrize("name", ["lynx-small"])
+@pytest.mark.parametrize("name", ["lynx-small", "lynx-base"])
 def test_shipped_models_are_small_and_non_commercial_and_find_an_animal(name):
     assert locate(name).stat().st_size < 15e6 and "non-commercial" in read_card(locate(name)).licence
     rgb, mask = cat_in_grass()

@@ -15,7 +15,7 @@ from crypsis.models import modelfile
 from crypsis.models.card import NAMED, read_card
 from crypsis.training.cache import DiskCache
 from crypsis.training.settings import resolve_settings
-from tests.helpers import COMMAND, TINY, TINY_LYNX, as_flags, grass, iou, make_dataset, save, scene
+from tests.helpers import COMMAND, TINY, TINY_LYNX, as_flags, grass, iou, make_dataset, save, scene, small_card
 
 RECIPES = Path(__file__).parents[2] / "recipes"
 
@@ -69,14 +69,16 @@ def test_a_resumed_run_without_cache_gives_the_same_weights(tmp_path, mixed, mod
 
 
 def test_a_run_from_before_the_tracer_resumes_without_it(tmp_path, mixed):
-    plain = TINY_LYNX | {"network.tracer": False}
+    modelfile.save(tmp_path / "start", *modelfile.build(small_card("lynx-small", tracer=True), pretrained=True))
+    settings = TINY_LYNX | {"model": str(tmp_path / "start")}
+    plain = settings | {"network.tracer": False}
     unbroken = crypsis.train(mixed, tmp_path / "a", settings=plain)
     with pytest.raises(KeyboardInterrupt):
         crypsis.train(mixed, tmp_path / "b", settings=plain, on_progress=stop_at(0.3))
     record = json.loads((tmp_path / "b/training.json").read_text())
     del record["settings"]["network"]["tracer"]
     (tmp_path / "b/training.json").write_text(json.dumps(record))
-    same_weights(unbroken, crypsis.train(mixed, tmp_path / "b", settings=TINY_LYNX))
+    same_weights(unbroken, crypsis.train(mixed, tmp_path / "b", settings=settings))
 
 
 def test_two_processes_make_the_same_update_as_one(tmp_path, mixed):

@@ -39,7 +39,7 @@ class Card:
 DINOV2_SMALL = "vit_small_patch14_reg4_dinov2.lvd142m"
 DINOV2_BASE = "vit_base_patch14_reg4_dinov2.lvd142m"
 NAMED = {
-    "lynx-small": Card("lynx", DINOV2_SMALL, Preprocessing(448, "area"), {"tracer": True}, second_look=True),
+    "lynx-small": Card("lynx", DINOV2_SMALL, Preprocessing(448, "area"), second_look=True),
     "lynx-base": Card("lynx", DINOV2_BASE, Preprocessing(448, "area"), {"tracer": True}, second_look=True),
     "hitnet": Card("hitnet", "pvt_v2_b2.in1k", Preprocessing(704, "antialiased")),
     "crnet": Card("crnet", "resnet50.tv_in1k", Preprocessing(320, "linear", scale=256)),
