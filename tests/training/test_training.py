@@ -74,7 +74,7 @@ def test_a_run_from_before_the_tracer_resumes_without_it(tmp_path, mixed):
     plain = settings | {"network.tracer": False}
     unbroken = crypsis.train(mixed, tmp_path / "a", settings=plain)
     with pytest.raises(KeyboardInterrupt):
-        crypsis.train(mixed, tmp_path / "b", settings=plain, on_progress=stop_at(0.3))
+        crypsis.train(mixed, tmp_path / "b", settings=plain, on_progress=stop_at(0.7))
     record = json.loads((tmp_path / "b/training.json").read_text())
     del record["settings"]["network"]["tracer"]
     (tmp_path / "b/training.json").write_text(json.dumps(record))
