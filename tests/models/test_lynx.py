@@ -43,6 +43,12 @@ def test_a_tracer_added_to_trained_weights_changes_nothing_until_it_is_trained(f
     assert grown(images).logits.equal(plain(images).logits)
 
 
+@pytest.mark.parametrize("options", [{"rank": 8}, {"adapted_blocks": 4}, {"adapted_blocks": 12}])
+def test_options_that_do_not_fit_the_weights_are_refused(format_1_file, options):
+    with pytest.raises(crypsis.CrypsisError, match="--scratch"):
+        modelfile.load(format_1_file, options)
+
+
 def test_the_bias_shifts_the_logits(format_1_file, tmp_path):
     network, card, _ = modelfile.load(format_1_file)
     maps = []
@@ -62,6 +68,24 @@ def test_int8_attention_stays_close_to_floating_point():
     quantise(rounded, {name: bounds for name, bounds in ranges.items() if name.endswith("_norm")}, 8)
     assert sum(isinstance(block.attn.q_norm, Rounding) for block in rounded.encoder.blocks) >= 10
     assert 0 < (rounded.encode(images)[-2] - expected).norm() / expected.norm() < 0.03
+
+
+@pytest.mark.parametrize("encoder", ["vit_small_patch16_224", "vit_small_patch16_dinov3"])
+def test_int8_leaves_the_attention_alike_without_a_bias_and_with_rotary_positions(encoder):
+    torch.manual_seed(0)
+    network, _ = modelfile.build(replace(small_card("lynx-small"), encoder=encoder), pretrained=False)
+    network.prepare_for_inference(64)
+    for block in network.encoder.blocks:
+        block.attn.qkv.bias = None
+        block.attn.qkv.weight *= 3  # untrained attention would be flat
+    outputs = []
+    network.encoder.blocks[0].attn.register_forward_hook(lambda _, __, output: outputs.append(output))
+    images = torch.randn(2, 3, 64, 64)
+    with measuring_ranges(network) as ranges:
+        network.encode(images)
+    quantise(network, ranges, 8)
+    network.encode(images)
+    assert 0 < (outputs[1] - outputs[0]).norm() / outputs[0].norm() < 0.05
 
 
 @pytest.mark.parametrize("name", ["lynx-small", "lynx-base"])

@@ -60,14 +60,11 @@ def load(path: Path, options: dict[str, Any] | None = None) -> tuple[Network, Ca
     network, card = build(replace(card, options=card.options | (options or {})), pretrained=bool(card.revision))
     tensors = safetensors.torch.load_file(path)
     ranges = {key.removeprefix(RANGES): tensors.pop(key).float() for key in list(tensors) if key.startswith(RANGES)}
-    state = network.state_dict()
-    as_built = hub_keys(network) if card.revision else set()
-    if options:
-        as_built |= {key for key in state if key.startswith(network.optional_parts)}
-        tensors = {key: t for key, t in tensors.items() if key in state or not key.startswith(network.optional_parts)}
-    try:
-        network.load_state_dict({key: state[key] for key in as_built} | tensors)
-    except RuntimeError:
+    state, optional = network.state_dict(), network.optional_parts if options else ()
+    unmatched = (state.keys() ^ tensors.keys()) - (hub_keys(network) if card.revision else set())
+    misshapen = any(state[key].shape != tensors[key].shape for key in state.keys() & tensors.keys())
+    if misshapen or not all(key.startswith(optional) for key in unmatched):
         changed = f" with {options}; train with --scratch to change the architecture" if options else ""
-        raise CrypsisError(f"the tensors in {path} do not fit a {card.network} network{changed}") from None
+        raise CrypsisError(f"the tensors in {path} do not fit a {card.network} network{changed}")
+    network.load_state_dict(tensors, strict=False)
     return network.eval(), card, ranges

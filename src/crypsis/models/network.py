@@ -28,9 +28,7 @@ class Network(nn.Module):
     """Takes normalised N×3×H×W images, H and W being multiples of `stride`."""
 
     options_type: ClassVar[type[Options]]
-    optional_parts: ClassVar[
-        tuple[str, ...]
-    ] = ()  # prefixes of parts that can be added to trained weights, or left off
+    optional_parts: ClassVar[tuple[str, ...]] = ()  # key prefixes that trained weights can gain or lose
     stride: int
     encoder: Any
     head: nn.Conv2d  # to one logit

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from timm.layers import Attention
 from torch import Tensor, nn
 
 from crypsis.models.network import Network
@@ -16,6 +17,11 @@ from crypsis.models.network import Network
 SMOOTHING = 0.6
 MAX_SCORE_PEAK = 16  # larger queries and keys, as in DINOv2's first block, would round too coarsely
 QUERIES, KEYS = ".q_norm", ".k_norm"  # timm's attention passes them through these
+
+
+def _is_plain(layer: nn.Module) -> bool:
+    """Whether queries and keys go straight into their product. A norm or a rotation would undo their balancing."""
+    return type(layer) is Attention and isinstance(layer.q_norm, nn.Identity)
 
 
 @contextmanager
@@ -29,12 +35,10 @@ def measuring_ranges(network: Network) -> Iterator[dict[str, Tensor]]:
         seen = torch.stack(rows.aminmax(dim=0)).float()
         ranges[name] = torch.stack(torch.cat([seen, ranges.get(name, seen)]).aminmax(dim=0))
 
-    layers = [
-        (name, layer)
-        for name, layer in network.encoder.named_modules()
-        if isinstance(layer, nn.Linear) or (name.endswith((QUERIES, KEYS)) and isinstance(layer, nn.Identity))
-    ]
-    hooks = [layer.register_forward_pre_hook(partial(record, name)) for name, layer in layers]
+    layers = dict(network.encoder.named_modules())
+    names = [name for name, layer in layers.items() if isinstance(layer, nn.Linear)]
+    names += [name + part for name, layer in layers.items() if _is_plain(layer) for part in (QUERIES, KEYS)]
+    hooks = [layers[name].register_forward_pre_hook(partial(record, name)) for name in names]
     try:
         yield ranges
     finally:
@@ -79,6 +83,8 @@ def _quantise_scores(attention: Any, queries: Tensor, keys: Tensor) -> None:
     balance = (key_peaks / query_peaks).sqrt()
     if (peak := float((query_peaks * balance).max())) > MAX_SCORE_PEAK:
         return
+    if attention.qkv.bias is None:
+        attention.qkv.bias = nn.Parameter(torch.zeros(attention.qkv.out_features), requires_grad=False)
     attention.qkv.bias[len(centre) : 2 * len(centre)] -= centre
     factors = torch.cat([balance, 1 / balance, torch.ones_like(balance)])
     attention.qkv.weight *= factors[:, None]
@@ -91,7 +97,7 @@ def quantise(network: Network, ranges: dict[str, Tensor], weight_bits: int) -> N
     """With fewer than 8 bits, which processors that overflow need, attention stays in floating point."""
     encoder = network.encoder
     for name, layer in list(encoder.named_modules()):
-        if name + QUERIES in ranges and weight_bits == 8:
+        if _is_plain(layer) and name + QUERIES in ranges and weight_bits == 8:
             _quantise_scores(layer, ranges[name + QUERIES], ranges[name + KEYS])
     for name, bounds in ranges.items():
         if isinstance(layer := encoder.get_submodule(name), nn.Linear):
