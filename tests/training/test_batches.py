@@ -1,19 +1,35 @@
 import numpy as np
 
-from crypsis.training.augment import close_up
-from crypsis.training.batches import plan
+from crypsis.models.card import NAMED
+from crypsis.training.augment import augment, close_up
+from crypsis.training.batches import epoch_share, plan
 from crypsis.training.corpus import Scene
-from crypsis.training.settings import resolve_settings
+from crypsis.training.settings import Augment, resolve_settings
 from tests.helpers import scene
 
 
 def test_each_epoch_takes_every_labelled_photo_and_a_new_share_of_the_others():
     kinds = dict(enumerate(["mask", "scribble", "empty", "present"] * 100))
-    steps = plan(resolve_settings(None, {"presence_share": 0.4, "frozen.epochs": 0, "tuned.epochs": 2}), kinds, 448, 1)
+    settings = resolve_settings(None, {"presence_share": 0.4, "frozen.epochs": 0, "tuned.epochs": 2})
+    steps = plan(settings, {index: epoch_share(settings, "photo", kind) for index, kind in kinds.items()}, 448, 1)
     first, second = ({i for step in steps if step.epoch == epoch for i in step.indices} for epoch in (1, 2))
     labelled = {index for index in kinds if index % 4 < 2}
     assert labelled < first and labelled < second and first != second
     assert 60 < len(first - labelled) < 100
+
+
+def test_favoured_photos_are_in_every_epoch():
+    settings = resolve_settings(None, {"favour": "mine/*", "other_share": 0.5})
+    photos = [("mine/a", "mask"), ("theirs/a", "scribble"), ("theirs/b", "empty")]
+    assert [epoch_share(settings, *photo) for photo in photos] == [1, 0.5, 1]
+
+
+def test_a_turned_photo_keeps_its_label():
+    _, mask = scene(0)
+    label, preprocessing = mask * np.uint8(255), NAMED["lynx-small"].preprocessing
+    upright = Scene(np.dstack([label] * 3), label, "mask").resized(preprocessing, 56)
+    turned = augment(upright, Augment(turn=1), preprocessing, 56, np.random.default_rng(0), None)
+    assert (turned.rgb[..., 0] == turned.label).all() and (turned.label != upright.label).any()
 
 
 def test_close_ups_often_cut_the_object_and_never_lose_it():

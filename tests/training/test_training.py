@@ -68,17 +68,18 @@ def test_a_resumed_run_without_cache_gives_the_same_weights(tmp_path, mixed, mod
         crypsis.train(mixed, tmp_path / "b", model, settings=settings | {"tuned.epochs": 3})
 
 
-def test_a_run_from_before_the_tracer_resumes_without_it(tmp_path, mixed):
+def test_an_old_run_resumes_without_the_tracer_and_the_augmentation_that_came_later(tmp_path, mixed):
     modelfile.save(tmp_path / "start", *modelfile.build(small_card("lynx-small", tracer=True), pretrained=True))
     settings = TINY_LYNX | {"model": str(tmp_path / "start")}
-    plain = settings | {"network.tracer": False}
+    plain = settings | {"network.tracer": False, "augment.close_up": 0}
     unbroken = crypsis.train(mixed, tmp_path / "a", settings=plain)
     with pytest.raises(KeyboardInterrupt):
         crypsis.train(mixed, tmp_path / "b", settings=plain, on_progress=stop_at(0.7))
     record = json.loads((tmp_path / "b/training.json").read_text())
-    del record["settings"]["network"]["tracer"]
+    del record["settings"]["network"]["tracer"], record["settings"]["augment"]["close_up"]
     (tmp_path / "b/training.json").write_text(json.dumps(record))
     same_weights(unbroken, crypsis.train(mixed, tmp_path / "b", settings=settings))
+    assert json.loads((tmp_path / "b/training.json").read_text())["settings"]["augment"]["close_up"] == 0
 
 
 def test_two_processes_make_the_same_update_as_one(tmp_path, mixed):

@@ -37,7 +37,8 @@ def augment(
         rgb = recoloured(rgb, random)
     if random.random() < chances.blur:
         rgb = blurred(rgb, int(random.integers(128, 300)))
-    return Scene(rgb, scene.label, scene.kind)
+    turns = random.choice([1, 2, 3]) if random.random() < chances.turn else 0
+    return Scene(np.rot90(rgb, turns), np.rot90(scene.label, turns), scene.kind)
 
 
 def cropped(scene: Scene, left: float, top: float, right: float, bottom: float) -> Scene:

@@ -1,6 +1,7 @@
 """The steps of a run and their batches. A batch depends only on the seed and its step, so a run resumes exactly."""
 
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Literal
 
 import numpy as np
@@ -53,20 +54,26 @@ def automatic_epochs(phase: PhaseName, photos: int) -> int:
     return int(np.clip(round((25 if phase == "frozen" else 50) * photos**-0.335), 2, 30))
 
 
-def _epoch_order(kinds: dict[int, Kind], presence_share: float, random: Random) -> list[int]:
-    order = random.permutation(list(kinds)).tolist()
-    return [i for i in order if kinds[i] in ("mask", "scribble") or random.random() < presence_share]
+def epoch_share(settings: Settings, name: str, kind: Kind) -> float:
+    """The chance that an epoch holds this photo."""
+    if kind in ("empty", "present"):
+        return settings.presence_share
+    return 1 if fnmatchcase(name, settings.favour) else settings.other_share
 
 
-def plan(settings: Settings, kinds: dict[int, Kind], size: int, processes: int) -> list[Step]:
+def _epoch_order(shares: dict[int, float], random: Random) -> list[int]:
+    return [i for i in random.permutation(list(shares)).tolist() if shares[i] == 1 or random.random() < shares[i]]
+
+
+def plan(settings: Settings, shares: dict[int, float], size: int, processes: int) -> list[Step]:
     steps = []
     phases: tuple[PhaseName, ...] = ("frozen", "tuned")
     for number, name in enumerate(phases):
         phase = getattr(settings, name)
-        epochs = automatic_epochs(name, len(kinds)) if phase.epochs == "auto" else phase.epochs
+        epochs = automatic_epochs(name, len(shares)) if phase.epochs == "auto" else phase.epochs
         sizes = [min(side, size) for side in phase.sizes] or [size]
         for epoch in range(epochs):
-            order = _epoch_order(kinds, settings.presence_share, np.random.default_rng([settings.seed, number, epoch]))
+            order = _epoch_order(shares, np.random.default_rng([settings.seed, number, epoch]))
             batches = [order[start : start + settings.batch] for start in range(0, len(order), settings.batch)]
             if len(batches) > 1 and len(batches[-1]) < processes:  # every process needs a photo
                 batches[-2:] = [batches[-2] + batches[-1]]

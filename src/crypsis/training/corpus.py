@@ -132,6 +132,5 @@ class Corpus:
         held: set[Example] = set()
         for kind in set(self.kinds.values()):
             held.update(held_out([self.examples[i] for i in self.kinds if self.kinds[i] == kind], share))
-        return [i for i in self.kinds if self.examples[i] not in held], [
-            i for i in self.kinds if self.examples[i] in held
-        ]
+        validation = [i for i in self.kinds if self.examples[i] in held]
+        return [i for i in self.kinds if self.examples[i] not in held], validation

@@ -17,7 +17,7 @@ from crypsis.data.progress import note, progress
 from crypsis.models import modelfile
 from crypsis.models.card import NAMED, Card, locate, read_card, shipped_file
 from crypsis.models.network import Network
-from crypsis.training.batches import Batch, Sampler, Step, plan
+from crypsis.training.batches import Batch, Sampler, Step, epoch_share, plan
 from crypsis.training.cache import DiskCache
 from crypsis.training.checkpoint import MODEL_FILE, Checkpoint, Checkpointer, fingerprint, recorded_settings
 from crypsis.training.corpus import Corpus, gather
@@ -50,10 +50,12 @@ def train(
     """
     named = {"model": model and os.fspath(model), "labels": labels, "scratch": scratch}
     overrides = {key: value for key, value in named.items() if value is not None} | dict(settings or {})
-    chosen = resolve_settings(Path(recipe) if recipe else None, overrides)
+    folder = Path(run)
+    earlier = recorded_settings(folder)
+    chosen = resolve_settings(Path(recipe) if recipe else None, overrides, earlier)
     examples = gather(_paths(data), chosen.labels, _paths(empty), _paths(present))
-    machine, folder = Machine(chosen.device, chosen.precision), Path(run)
-    network, card = _starting_point(chosen, recorded_settings(folder))
+    machine = Machine(chosen.device, chosen.precision)
+    network, card = _starting_point(chosen, earlier)
     note(f"Licence: {card.licence}")
 
     with ExitStack() as cleanup:
@@ -70,9 +72,8 @@ def train(
             raise CrypsisError("no label marks an object, so there is nothing to learn")
         if min(chosen.batch, len(training)) < machine.processes:
             raise CrypsisError(f"{machine.processes} processes need a batch of at least as many photos")
-        steps = plan(
-            chosen, {index: corpus.kinds[index] for index in training}, card.preprocessing.size, machine.processes
-        )
+        shares = {index: epoch_share(chosen, examples[index].name, corpus.kinds[index]) for index in training}
+        steps = plan(chosen, shares, card.preprocessing.size, machine.processes)
         trainer = Trainer(network, chosen, Sampler(corpus, chosen, training), machine)
         checkpoint = checkpointer.resume(trainer, len(steps))
         note(
@@ -103,7 +104,7 @@ def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Networ
         card = replace(card, encoder=settings.encoder or card.encoder, revision=None)
         network, card = modelfile.build(replace(card, options=card.options | options), settings.pretrained)
         card = replace(card, licence=f"that of your training data, and of the encoder timm/{card.encoder}")
-    size = settings.size or card.preprocessing.size
+    size = settings.size or NAMED.get(settings.model, card).preprocessing.size  # the one that the preset trains up to
     for side in (size, *settings.frozen.sizes, *settings.tuned.sizes):
         if side % network.stride:
             raise CrypsisError(

@@ -19,6 +19,7 @@ from crypsis.models.card import NAMED, locate, read_card
 PRESETS = Path(__file__).parent / "presets"
 Side = Annotated[int, Field(gt=32)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Part = Annotated[float, Field(gt=0, le=1)]
 
 
 class Section(BaseModel):
@@ -51,6 +52,7 @@ class Augment(Section):
     paste: Share = 0
     empty_crop: Share = 0
     close_up: Share = 0
+    turn: Share = 0
 
 
 class Loss(Section):
@@ -60,7 +62,7 @@ class Loss(Section):
     affinity: NonNegativeFloat = 0.3
     affinity_form: Literal["code", "paper"] = "code"
     affinity_radius: PositiveInt = 5
-    affinity_scale: Annotated[float, Field(gt=0, le=1)] = 0.25
+    affinity_scale: Part = 0.25
     significance: NonNegativeFloat = 0.3
     significance_start: Share = 60 / 150
     significance_channels: Literal["code", "paper"] = "code"
@@ -87,7 +89,9 @@ class Settings(Section):
     validation: Annotated[float, Field(ge=0, lt=1)] = 0.1
     seed: NonNegativeInt = 0
     batch: PositiveInt = 16
-    presence_share: Annotated[float, Field(gt=0, le=1)] = 1  # of the empty and present photos, in each epoch
+    presence_share: Part = 1  # of the empty and present photos, in each epoch
+    favour: str = "*"  # a pattern for the names of the labelled photos that are in every epoch
+    other_share: Part = 1  # of the other labelled photos, in each epoch
     frozen: Phase = Phase()
     tuned: Phase = Phase()
     optimiser: Optimiser = Optimiser()
@@ -112,11 +116,15 @@ def read_choices(recipe: Path | None, overrides: Mapping[str, Any]) -> dict[str,
     return chosen
 
 
-def resolve_settings(recipe: Path | None, overrides: Mapping[str, Any]) -> Settings:
+def resolve_settings(
+    recipe: Path | None, overrides: Mapping[str, Any], earlier: dict[str, Any] | None = None
+) -> Settings:
+    """`earlier` is the record of a run to resume. What the preset has gained since then stays off."""
     chosen = read_choices(recipe, overrides)
     model = str(chosen.get("model", Settings().model))
     network = NAMED[model].network if model in NAMED else read_card(locate(model)).network
-    return validated(Settings, _merged(_read(PRESETS / f"{network}.toml"), chosen))
+    preset = _read(PRESETS / f"{network}.toml")
+    return validated(Settings, _merged(_narrowed(preset, earlier) if earlier else preset, chosen))
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -124,6 +132,14 @@ def _read(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except ValueError as error:
         raise CrypsisError(f"{path} is not a TOML recipe: {error}") from None
+
+
+def _narrowed(values: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _narrowed(value, known[key]) if isinstance(value, dict) else value
+        for key, value in values.items()
+        if key in known
+    }
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
