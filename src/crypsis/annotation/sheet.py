@@ -42,7 +42,7 @@ class Sheet:
     def __init__(self, store: LabelStore, key: str, editor: Editor, history: History) -> None:
         self.store, self.key, self.editor, self.history = store, key, editor, history
         self.height, self.width = editor.prediction.logits.shape
-        self.decoded = b"", np.zeros(0, np.uint8)  # the last scribble file and its pixels
+        self.decoded: tuple[bytes | None, np.ndarray] = None, np.zeros(0)  # spares `view` reading what `draw` wrote
 
     def view(self) -> View:
         scribbles, accepted = self._scribbles(), self._accepted()
@@ -59,8 +59,8 @@ class Sheet:
         scribbles = self._scribbles().copy()
         line = np.floor([points[0], *points]).astype(np.int32)
         cv2.polylines(scribbles, [line], False, (label,), max(round(width), 1))
-        self.decoded = encode_scribbles(scribbles), scribbles
-        self._change((self._labels()[0], self.decoded[0] if scribbles.any() else None))
+        self.decoded = encode_scribbles(scribbles) if scribbles.any() else None, scribbles
+        self._change((self._labels()[0], self.decoded[0]))
 
     def accept(self) -> None:
         self._change((encode_mask(self.view().mask), self._labels()[1]))

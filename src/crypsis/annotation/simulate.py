@@ -14,6 +14,7 @@ from crypsis.data.labels import BACKGROUND, OBJECT, encode_scribbles, read_mask
 from crypsis.data.parallel import threaded_map
 
 BRUSH = 0.015  # of the diagonal
+GRID_CELLS = 250_000  # a larger region is walked on a coarser grid
 MIN_PART = 0.1  # of the largest part's area
 
 
@@ -23,31 +24,40 @@ def simulate_scribbles(mask: np.ndarray, random: np.random.Generator) -> np.ndar
     _, numbers, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     areas = boxes[1:, cv2.CC_STAT_AREA]
     for number in np.flatnonzero(areas >= MIN_PART * areas.max(initial=0))[:10]:
-        scribbles[_stroke(numbers == number + 1, random)] = OBJECT
+        x, y, width, height, _ = boxes[number + 1]
+        box = np.s_[y : y + height, x : x + width]
+        scribbles[box][_stroke(numbers[box] == number + 1, mask.shape, random)] = OBJECT
     for _ in range(2):
-        scribbles[_stroke(~mask & (scribbles == 0), random)] = BACKGROUND
+        scribbles[_stroke(~mask & (scribbles == 0), mask.shape, random)] = BACKGROUND
     return scribbles
 
 
-def _stroke(region: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _stroke(region: np.ndarray, photo: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
     """The longest of a few smooth walks that keep clear of the region's edge."""
-    if not region.any():
-        return region
-    brush = BRUSH * np.hypot(*region.shape)
-    depth = cv2.distanceTransform(np.pad(region, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    cell = max(int(np.sqrt(np.count_nonzero(region) / GRID_CELLS)), 1)
+    grid = region[::cell, ::cell]
+    if not grid.any():
+        return np.zeros_like(region)
+    depth = cell * cv2.distanceTransform(np.pad(grid, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    brush = BRUSH * np.hypot(*photo)
     clearance = min(0.4 * depth.max(), 1.5 * brush)
     core = depth > clearance
     starts = random.choice(np.flatnonzero(core), 6)
-    walk = max((_walk(core, start, max(clearance / 2, 1), random) for start in starts), key=len)
+    step, reach = max(clearance / 2 / cell, 1), 0.6 * max(photo) / cell
+    walk = max((_walk(core, start, step, reach, random) for start in starts), key=len)
     drawn = np.zeros(region.shape, np.uint8)
-    cv2.polylines(drawn, [np.array(walk[:1] + walk, np.int32)], False, (1,), max(round(min(brush, clearance)), 1))
+    cv2.polylines(
+        drawn, [cell * np.array(walk[:1] + walk, np.int32)], False, (1,), max(round(min(brush, clearance)), 1)
+    )
     return drawn.view(bool) & region
 
 
-def _walk(core: np.ndarray, start: int, step: float, random: np.random.Generator) -> list[tuple[float, float]]:
+def _walk(
+    core: np.ndarray, start: int, step: float, reach: float, random: np.random.Generator
+) -> list[tuple[float, float]]:
     height, width = core.shape
     points, heading = [(float(start % width), float(start // width))], random.uniform(0, 2 * np.pi)
-    for _ in range(int(min(0.6 * max(core.shape), 2 * np.sqrt(core.sum())) / step)):
+    for _ in range(int(min(reach, 2 * np.sqrt(np.count_nonzero(core))) / step)):
         for turn in random.normal(0, 0.12) + np.array([0, 0.3, -0.3, 0.7, -0.7]):
             x, y = points[-1][0] + step * np.cos(heading + turn), points[-1][1] + step * np.sin(heading + turn)
             if 0 <= x < width and 0 <= y < height and core[int(y), int(x)]:

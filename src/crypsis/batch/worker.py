@@ -43,7 +43,7 @@ class Worker:
     def __init__(self, detector: Detector | None, folder: Path, options: RunOptions) -> None:
         self.detector, self.folder, self.options = detector, folder, options
         self.threads = detector.backend.concurrency if detector else 0
-        self.budget = PixelBudget()
+        self.budget = PixelBudget(24) if {"probs", "cutouts"}.intersection(options.save) else PixelBudget()
 
     def process(self, entry: Input, earlier: Earlier) -> Iterator[Record]:
         """Yields a record per photo or frame. A bad input gives an error record; a failed write raises."""
