@@ -7,8 +7,8 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+from browser import annotation_seconds, new_page
 from PIL import Image
-from playwright.sync_api import Page, sync_playwright
 from timing import baseline, data, predict, scratch, seconds, serving, whole_process
 
 import crypsis
@@ -60,22 +60,18 @@ def http(root: Path) -> None:
         clock("HTTP: predict", lambda: client.post("/predict", content=content).raise_for_status(), 3, 1)
 
 
-def annotation(root: Path, page: Page) -> None:
-    with serving("annotate", root / "images", "--no-browser") as (_, address):
-        clock("page: open", lambda: (page.goto(address), page.get_by_text("Model's score").wait_for()))
-        page.wait_for_timeout(3000)
-        clock("page: stroke", lambda: (page.mouse.click(400, 200), page.get_by_text("Saved", exact=True).wait_for()))
+def annotation(root: Path) -> None:
+    with new_page() as page:
+        for name, time in annotation_seconds(page, root / "images").items():
+            table[f"page: {name}"].append(time)
 
 
 baseline()
-with scratch() as work, sync_playwright() as playwright:
-    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+with scratch() as work:
     for name, size in SIZES.items():
         root = make_dataset(work / name, size)
-        for interface in (commands, python, http):
+        for interface in (commands, python, http, annotation):
             interface(root)
-        with browser.new_page() as page:
-            annotation(root, page)
 print(f"| | {' | '.join(SIZES)} |")
 for name, times in table.items():
     print(f"| {name} | {' | '.join(f'{time:.2f}' for time in times)} |")

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from contextlib import contextmanager
 from dataclasses import replace
 
 import cv2
@@ -27,18 +26,6 @@ def crypsis_run(*arguments, status=0, **options):
 
 def as_flags(settings):
     return [part for key, value in settings.items() for part in ("--set", f"{key}={json.dumps(value)}")]
-
-
-@contextmanager
-def running(*arguments):
-    """Starts a server on a free port, and yields its process and address."""
-    with subprocess.Popen(
-        [*COMMAND, *map(str, arguments), "--port", "0"], stdout=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            yield process, process.stdout.readline().split()[2]
-        finally:
-            process.terminate()
 
 
 def save(path, pixels, **options):

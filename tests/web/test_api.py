@@ -3,9 +3,10 @@ import socket
 import httpx
 import pytest
 
+from benchmarks.timing import serving
 from crypsis.data.photos import encode_image
 from crypsis.inference.found import decode_masks
-from tests.helpers import cat, crypsis_run, grass, running
+from tests.helpers import cat, crypsis_run, grass
 
 TOKEN = {"Authorization": "Bearer secret"}
 
@@ -14,7 +15,7 @@ TOKEN = {"Authorization": "Bearer secret"}
 def client(detector):
     limits = ["--max-megabytes", 1, "--max-megapixels", 1, "--max-queue", 2]
     with (
-        running("serve", "--token", "secret", *limits) as (_, address),
+        serving("serve", "--token", "secret", *limits) as (_, address),
         httpx.Client(base_url=address, headers=TOKEN) as client,
     ):
         yield client

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.timing import serving
 from crypsis.data.labels import read_mask, read_scribbles
-from tests.helpers import TINY_LYNX, as_flags, cat_in_grass, contents, crypsis_run, grass, records, running, save
+from tests.helpers import TINY_LYNX, as_flags, cat_in_grass, contents, crypsis_run, grass, records, save
 
 pytestmark = pytest.mark.usefixtures("detector")
 HOSTILE = "a <img src=x onerror=alert(1)>"
@@ -44,7 +45,7 @@ def test_draw_reload_train_predict(tmp_path, page):
     save(tmp_path / "c.png", grass(300, 300))
     photos, labels, asked = contents(tmp_path), tmp_path / "crypsis-labels", []
     page.on("request", lambda request: asked.append(request.url))
-    with running("annotate", tmp_path, "--no-browser", *as_flags(TINY_LYNX)) as (_, address):
+    with serving("annotate", tmp_path, "--no-browser", *as_flags(TINY_LYNX)) as (_, address):
         page.goto(address)
         page.select_option("#order", "name")
         page.locator(".frame[title^='a <']").click()
@@ -86,7 +87,7 @@ def test_draw_reload_train_predict(tmp_path, page):
 
 def test_only_its_own_page_is_answered_and_labels_survive_a_kill(tmp_path):
     save(tmp_path / "a.png", grass())
-    with running("annotate", tmp_path, "--no-browser") as (process, address), httpx.Client(base_url=address) as client:
+    with serving("annotate", tmp_path, "--no-browser") as (process, address), httpx.Client(base_url=address) as client:
         path = f"/api/photos/{client.get('/api/photos').json()['photos'][0][0]}"
         for headers in (
             {"Host": "other.example"},
