@@ -39,7 +39,7 @@ def _stroke(region: np.ndarray, photo: tuple[int, ...], random: np.random.Genera
     if not grid.any():
         return np.zeros_like(region)
     depth = cell * cv2.distanceTransform(np.pad(grid, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
-    brush = BRUSH * np.hypot(*photo)
+    brush = BRUSH * np.hypot(photo[0], photo[1])
     clearance = min(0.4 * depth.max(), 1.5 * brush)
     core = depth > clearance
     starts = random.choice(np.flatnonzero(core), 6)
