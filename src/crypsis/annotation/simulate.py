@@ -46,9 +46,8 @@ def _stroke(region: np.ndarray, photo: tuple[int, ...], random: np.random.Genera
     step, reach = max(clearance / 2 / cell, 1), 0.6 * max(photo) / cell
     walk = max((_walk(core, start, step, reach, random) for start in starts), key=len)
     drawn = np.zeros(region.shape, np.uint8)
-    cv2.polylines(
-        drawn, [cell * np.array(walk[:1] + walk, np.int32)], False, (1,), max(round(min(brush, clearance)), 1)
-    )
+    line = cell * np.array(walk[:1] + walk, np.int32)
+    cv2.polylines(drawn, [line], False, (1,), max(round(min(brush, clearance)), 1))
     return drawn.view(bool) & region
 
 
