@@ -21,7 +21,7 @@ from crypsis.inference.backend import Pass, Precision
 from crypsis.inference.openvino_runtime import openvino
 from crypsis.models.card import Card, file_hash
 
-GRAPH_VERSION = 2  # raise it when the graph of an unchanged model file changes
+GRAPH_VERSION = 3  # raise it when the graph of an unchanged model file changes
 MAX_STREAMS = 4  # each holds its own activations
 KEPT_MODELS = 12
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from crypsis.data.errors import CrypsisError
 from crypsis.models.encoders import create_encoder
 from crypsis.models.lynx.adapters import AdaptedLinear, add_adapters, merge_adapters
-from crypsis.models.lynx.blocks import FINE, MIDDLE, WIDTH, Projection, Tracer, conv, double
+from crypsis.models.lynx.blocks import FINE, MIDDLE, WIDTH, Tracer, conv, double
 from crypsis.models.network import Network, Options, Outputs, resize
 
 
@@ -36,7 +36,7 @@ class Lynx(Network):
         self.stride = self.encoder.patch_embed.patch_size[0]
         self.map_weights = [1.0, 0.4]
 
-        self.project = Projection(3 * channels, WIDTH)
+        self.project = nn.Conv2d(3 * channels, WIDTH, 1)
         self.relate = Block(WIDTH, num_heads=2, mlp_ratio=2)
         self.smooth = conv(WIDTH, WIDTH)
         self.detail_fine, self.detail_middle = conv(3, FINE // 2, stride=2), conv(FINE // 2, FINE, stride=2)
@@ -52,13 +52,16 @@ class Lynx(Network):
             images, self.taps, return_prefix_tokens=True, norm=True, output_fmt="NLC", intermediates_only=True
         )
         grid = (images.shape[2] // self.stride, images.shape[3] // self.stride)
+        # OpenVINO picks the precision of the encoder by how its taps are read; another way moves the int8 masks.
+        groups = [taps[:2], taps[1:]] if self.tracer else [taps]
+        joined = [torch.cat([tokens for tokens, _ in group], dim=2) for group in groups]
         class_token = taps[-1][1][:, 0, :, None, None]
-        return [*(tokens.unflatten(1, grid).permute(0, 3, 1, 2) for tokens, _ in taps), class_token]
+        return [*(tokens.unflatten(1, grid).permute(0, 3, 1, 2) for tokens in joined), class_token]
 
     def decode(self, features: list[Tensor], images: Tensor) -> Outputs:
-        *taps, class_token = (maps.permute(0, 2, 3, 1) for maps in features)
-        rows, columns = taps[0].shape[1:3]
-        tokens = self.relate(self.project(taps[-3:]).flatten(1, 2))
+        *early, patches, class_token = features
+        rows, columns = patches.shape[2:]
+        tokens = self.relate(self.project(patches).flatten(2).transpose(1, 2))
         coarse = tokens.unflatten(1, (rows, columns)).permute(0, 3, 1, 2)
         coarse = coarse + self.smooth(coarse)
 
@@ -69,13 +72,14 @@ class Lynx(Network):
         fine = self.mix_fine(torch.cat([self.to_fine(middle), fine_detail], dim=1))
         logits = resize(rough, (8 * rows, 8 * columns)) + self.outline(fine)
         if self.tracer:
-            logits = logits + self.tracer(taps[:2], fine, images, logits)
+            logits = logits + self.tracer(early[0], fine, images, logits)
 
         # Whether there is an object is judged from the scene and from the likeliest places in it.
-        focus = F.avg_pool2d(rough.detach(), 2).flatten(2).softmax(dim=2)
-        likeliest = [focus @ maps.flatten(1, 2) for maps in (taps[-1], coarse.permute(0, 2, 3, 1))]
-        presence = self.presence(torch.cat([part.flatten(1) for part in (class_token, *likeliest)], dim=1))
-        return Outputs(logits, [logits, rough], middle, features[-2], presence.flatten())
+        deepest = patches[:, -class_token.shape[1] :]
+        focus = F.avg_pool2d(rough.detach(), 2).flatten(2).softmax(dim=2).transpose(1, 2)
+        likeliest = torch.cat([deepest, coarse], dim=1).flatten(2) @ focus
+        presence = self.presence(torch.cat([class_token.flatten(1), likeliest.flatten(1)], dim=1))
+        return Outputs(logits, [logits, rough], middle, deepest, presence.flatten())
 
     def tunable_encoder_parameters(self) -> list[nn.Parameter]:
         adapters = [layer for layer in self.encoder.modules() if isinstance(layer, AdaptedLinear)]
