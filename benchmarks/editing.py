@@ -5,9 +5,9 @@ import numpy as np
 from timing import baseline, data, seconds
 
 import crypsis
+from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import Example, read_dataset
 from crypsis.data.labels import read_mask, read_scribbles
-from crypsis.data.parallel import threaded_map
 from crypsis.data.photos import read_photo
 
 detector, dataset = crypsis.load(many=True), read_dataset(data() / "cod/test-camo")

@@ -8,8 +8,8 @@ import numpy as np
 from timing import data, scratch
 
 import crypsis
+from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import read_dataset
-from crypsis.data.parallel import threaded_map
 from crypsis.training.augment import cropped, empty_crop
 from crypsis.training.cache import DiskCache
 from crypsis.training.corpus import Corpus, Scene, gather

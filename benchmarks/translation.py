@@ -10,8 +10,8 @@ import numpy as np
 from timing import data
 
 import crypsis
+from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import read_dataset
-from crypsis.data.parallel import threaded_map
 from crypsis.data.photos import write_image
 from crypsis.training.corpus import held_out
 

@@ -8,10 +8,10 @@ import numpy as np
 from timing import data
 
 import crypsis
+from crypsis.common.parallel import threaded_map
 from crypsis.data.charts import save_sheet
 from crypsis.data.datasets import Example, read_dataset
 from crypsis.data.labels import read_mask
-from crypsis.data.parallel import threaded_map
 from crypsis.data.photos import read_photo
 from crypsis.evaluation.metrics import score_map
 from crypsis.inference.drawing import overlay
@@ -32,7 +32,7 @@ def judge(example: Example) -> tuple[list[float], np.ndarray]:
 
 
 examples = held_out(read_dataset(data() / "cod/train", "masks").examples, 0.1)
-rows, pictures = zip(*threaded_map(judge, examples, detector.backend.concurrency), strict=True)
+rows, pictures = zip(*threaded_map(judge, examples, detector.runtime.concurrency), strict=True)
 scores = np.array(rows)
 for name, chosen in (("all", scores), ("small objects", scores[scores[:, 2] < SMALL])):
     print(f"{name}, {len(chosen)} photos: S {chosen[:, 0].mean():.4f}, weighted F {chosen[:, 1].mean():.4f}")

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import crypsis
 
-ROWS = ["cli", "web", "batch annotation synthesis", "training", "inference evaluation", "models losses", "data"]
+ROWS = ["cli", "web", "batch annotation synthesis", "results training", "inference evaluation"]
+ROWS += ["runtimes", "models losses", "data", "common"]
 
 
 def test_a_folder_imports_only_from_rows_below_its_own():

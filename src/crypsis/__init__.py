@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crypsis.data.errors import CrypsisError as CrypsisError
+    from crypsis.common.errors import CrypsisError as CrypsisError
     from crypsis.evaluation.scoring import evaluate as evaluate
     from crypsis.inference.detector import Detector as Detector
     from crypsis.inference.detector import load as load
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that predicting does not pay for PyTorch, nor evaluating for OpenVINO.
 _HOMES = {
-    "CrypsisError": "data.errors",
+    "CrypsisError": "common.errors",
     "Detector": "inference.detector",
     "Found": "inference.found",
     "evaluate": "evaluation.scoring",

@@ -4,8 +4,8 @@ import pytest
 from crypsis.annotation.sheet import History, Sheet
 from crypsis.annotation.simulate import simulate_scribbles
 from crypsis.annotation.store import LabelStore
+from crypsis.common.errors import CrypsisError
 from crypsis.data.datasets import read_dataset
-from crypsis.data.errors import CrypsisError
 from crypsis.data.labels import read_mask, read_scribbles
 from tests.helpers import cat, contents, crypsis_run, make_dataset, save, scene
 

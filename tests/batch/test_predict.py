@@ -15,7 +15,7 @@ import pytest
 from PIL import Image
 from pycocotools.coco import COCO
 
-from crypsis.data.errors import describe
+from crypsis.common.errors import describe
 from crypsis.models import modelfile
 from tests.helpers import COMMAND, cat, cat_in_grass, contents, crypsis_run, grass, iou, records, save, small_card
 

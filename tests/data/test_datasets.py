@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from crypsis.common.errors import CrypsisError
 from crypsis.data.audit import audit, shared_photos
 from crypsis.data.datasets import read_dataset
-from crypsis.data.errors import CrypsisError
 from tests.helpers import cat, crypsis_run, make_dataset, save, scene
 
 

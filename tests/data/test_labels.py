@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.data.labels import encode_scribbles, read_mask, read_scribbles, resize_scribbles
 from tests.helpers import iou, save, scene
 

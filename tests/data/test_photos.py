@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import walk
+from crypsis.common.errors import CrypsisError
+from crypsis.data.folders import walk
 from crypsis.data.photos import PHOTO_SUFFIXES, read_photo
 from tests.helpers import cat, save
 

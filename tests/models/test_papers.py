@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from PIL import Image
 
 import crypsis
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.models import modelfile
 from crypsis.models.importers import import_checkpoint
 from tests.helpers import cat, small_card

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from crypsis.common.errors import CrypsisError
 from crypsis.data.datasets import read_dataset
-from crypsis.data.errors import CrypsisError
 from crypsis.synthesis.adversaries import Adversaries
 from crypsis.synthesis.contrast import contrastive_index
 from crypsis.synthesis.inputs import read_pair

@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file
 
 import crypsis
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.models import modelfile
 from crypsis.models.card import NAMED, read_card
 from crypsis.training.cache import DiskCache

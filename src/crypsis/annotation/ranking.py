@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.inference.detector import Detector
 from crypsis.inference.second_look import Looks
 
@@ -17,7 +17,7 @@ QUIET_SECONDS = 1.0
 
 def uncertainty(detector: Detector, photo: Path) -> float:
     """0 to 1: doubt about whether there is an object, or about its extent if there is."""
-    result = detector.backend(detector.card.preprocessing(detector.read(photo).rgb))
+    result = detector.runtime(detector.card.preprocessing(detector.read(photo).rgb))
     score = detector.score(Looks(result.logits), result)
     unsure_share = (np.abs(result.logits) < 2).sum() / ((result.logits > -2).sum() + 1)
     return max(4 * score * (1 - score), score * float(unsure_share))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from crypsis.data.errors import CrypsisError, describe
+from crypsis.common.errors import CrypsisError, describe
 
 
 def _runs(folder: Path) -> list[Path]:

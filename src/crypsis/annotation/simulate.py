@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import write_file
+from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import by_stem
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import write_file
 from crypsis.data.labels import BACKGROUND, OBJECT, encode_scribbles, read_mask
-from crypsis.data.parallel import threaded_map
 
 BRUSH = 0.015  # of the diagonal
 GRID_CELLS = 250_000  # a larger region is walked on a coarser grid

@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 from typing import Literal
 
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import write_file
 from crypsis.data.datasets import by_stem, label_names
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import LABEL_FOLDER, write_file
+from crypsis.data.folders import LABEL_FOLDER
 
 LabelKind = Literal["masks", "scribbles"]
 KINDS: tuple[LabelKind, ...] = ("masks", "scribbles")

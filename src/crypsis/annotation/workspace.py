@@ -12,7 +12,7 @@ from crypsis.annotation.ranking import Ranking
 from crypsis.annotation.retraining import Retraining, latest_model
 from crypsis.annotation.sheet import History, Sheet
 from crypsis.annotation.store import LabelStore
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.inference.detector import Detector
 from crypsis.inference.editor import Editor
 

@@ -11,8 +11,8 @@ from unittest import mock
 from crypsis.batch.journal import RunOptions
 from crypsis.batch.records import Record
 from crypsis.batch.worker import Jobs, Worker, run_jobs
-from crypsis.data.errors import CrypsisError, describe
-from crypsis.data.files import remove_partials
+from crypsis.common.errors import CrypsisError, describe
+from crypsis.common.files import remove_partials
 from crypsis.inference.detector import Detector
 
 CHUNK = 16  # inputs that are done again if their worker dies

@@ -12,8 +12,9 @@ from typing import Any
 
 from crypsis.batch.records import Record, input_of
 from crypsis.batch.sources import Input
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import RESULTS_FILE, RUN_FILE, replacing, write_file
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import replacing, write_file
+from crypsis.data.folders import RESULTS_FILE, RUN_FILE
 
 FORMAT = 1
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from crypsis.batch.sources import Input
-from crypsis.data.files import OUTPUT_FOLDERS
+from crypsis.data.folders import OUTPUT_FOLDERS
 from crypsis.inference.found import Found
 
 Record = dict[str, Any]

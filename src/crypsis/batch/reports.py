@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 from crypsis.batch.journal import Run, read_records, read_run
 from crypsis.batch.records import Record, output_path
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import replacing, write_file
-from crypsis.data.tables import write_csv
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import replacing, write_file
+from crypsis.common.tables import write_csv
 
 REPORT_FILES = {"html": "gallery.html", "csv": "results.csv", "coco": "coco.json", "megadetector": "megadetector.json"}
 CSV_COLUMNS = [

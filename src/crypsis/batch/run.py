@@ -9,12 +9,13 @@ from crypsis.batch.records import NEED_THE_MODEL, Record, at_threshold, remove_o
 from crypsis.batch.reports import REPORT_FILES
 from crypsis.batch.sources import Input, find_files, is_video, name_inputs, stamp
 from crypsis.batch.worker import Worker, run_jobs
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import OUTPUT_FOLDERS, RESULTS_FILE, claiming
-from crypsis.data.progress import note, progress
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import claiming
+from crypsis.common.progress import note, progress
+from crypsis.data.folders import OUTPUT_FOLDERS, RESULTS_FILE
 from crypsis.data.videos import frame_count
 from crypsis.inference.detector import Detector, check_threshold
-from crypsis.models.card import file_hash, locate
+from crypsis.models.card import locate, model_identity
 
 FOLLOW_THRESHOLD = [save for save in OUTPUT_FOLDERS if save not in NEED_THE_MODEL]
 
@@ -43,8 +44,8 @@ def predict_sources(
     detector = load(many=len(found) > 2 or any(is_video(path) for path, _ in found))
     if "iterations" in options.save and "iterations" not in detector.card.options:
         raise CrypsisError(f"only HitNet has iterations to save, and {model} is {detector.card.network}")
-    options = replace(options, backend=detector.backend.name, precision=detector.backend.precision)
-    run = Run(model, file_hash(locate(model)), options)
+    options = replace(options, backend=detector.runtime.name, precision=detector.runtime.precision)
+    run = Run(model, model_identity(locate(model)), options)
 
     with claiming(folder):
         earlier = read_run(folder)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import walk
+from crypsis.common.errors import CrypsisError
+from crypsis.data.folders import walk
 from crypsis.data.photos import PHOTO_SUFFIXES
 from crypsis.data.videos import VIDEO_SUFFIXES
 

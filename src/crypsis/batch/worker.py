@@ -21,11 +21,12 @@ from crypsis.batch.records import (
     with_mask_path,
 )
 from crypsis.batch.sources import Input, is_video, stamp
-from crypsis.data.budget import PixelBudget
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import OUTPUT_FOLDERS, write_file
+from crypsis.common.budget import PixelBudget
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import write_file
+from crypsis.common.parallel import threaded_map
+from crypsis.data.folders import OUTPUT_FOLDERS
 from crypsis.data.labels import encode_mask
-from crypsis.data.parallel import threaded_map
 from crypsis.data.photos import Photo, photo_size, read_photo, write_image
 from crypsis.data.videos import Frame, read_frames, writing_video
 from crypsis.inference.detector import Detector
@@ -42,7 +43,7 @@ class Worker:
 
     def __init__(self, detector: Detector | None, folder: Path, options: RunOptions) -> None:
         self.detector, self.folder, self.options = detector, folder, options
-        self.threads = detector.backend.concurrency if detector else 0
+        self.threads = detector.runtime.concurrency if detector else 0
         self.budget = PixelBudget(24) if {"probs", "cutouts"}.intersection(options.save) else PixelBudget()
 
     def process(self, entry: Input, earlier: Earlier) -> Iterator[Record]:

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from crypsis.cli import checking, converting, evaluating, predicting, serving, training
-from crypsis.data.errors import CrypsisError, describe
+from crypsis.common.errors import CrypsisError, describe
 
 app = typer.Typer(
     help="Find camouflaged things in pictures.",

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 
 
 def evaluate(
@@ -21,7 +21,7 @@ def evaluate(
     stretch: Annotated[bool, Option(help="Min-max stretch each map first, as papers do.")] = True,
 ) -> None:
     """Score prediction maps against masks, for one method and set or for several."""
-    from crypsis.data.progress import note
+    from crypsis.common.progress import note
     from crypsis.evaluation.scoring import METRICS
     from crypsis.evaluation.tables import compare, markdown, protocol, write_tables
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 
 Model = Annotated[str, Option("--model", "-m", help="A shipped model's name, or a model file.")]
 Threshold = Annotated[float, Option(help="The score from which a photo counts as holding something.")]

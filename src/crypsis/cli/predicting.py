@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from crypsis.cli.options import Backend, Device, Megapixels, Model, Precision, Threshold, words
-from crypsis.data.errors import CrypsisError, name_some
+from crypsis.common.errors import CrypsisError, name_some
 
 REPORTS = "html, csv, coco, megadetector"
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from crypsis.common.errors import CrypsisError
+from crypsis.common.parallel import threaded_map
+from crypsis.common.progress import progress
 from crypsis.data.datasets import Example, read_dataset
-from crypsis.data.errors import CrypsisError
 from crypsis.data.labels import OBJECT, check_shapes_alike, read_scribbles, read_soft_mask
-from crypsis.data.parallel import threaded_map
 from crypsis.data.photos import Photo, opened, read_photo
-from crypsis.data.progress import progress
 
 SAME_PHOTO = 0.9  # correlation of two signatures
 SIGNATURE_SIDE = 16

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from crypsis.data.files import replacing
+from crypsis.common.files import replacing
 from crypsis.data.photos import write_image
 
 TILE = (320, 240)

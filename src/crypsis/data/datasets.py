@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import LABEL_FOLDER, walk
+from crypsis.common.errors import CrypsisError
+from crypsis.data.folders import LABEL_FOLDER, walk
 from crypsis.data.photos import PHOTO_SUFFIXES
 
 Kind = Literal["mask", "scribble", "empty", "present"]

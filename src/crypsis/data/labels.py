@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.data.photos import encode_image, opened, to_8_bits, upright
 
 UNLABELLED, OBJECT, BACKGROUND = 0, 1, 2

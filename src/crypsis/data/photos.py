@@ -15,8 +15,8 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import write_file
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import write_file
 
 PHOTO_SUFFIXES = frozenset(
     [".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".heic", ".heif", ".avif"]

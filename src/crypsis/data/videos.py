@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import replacing
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import replacing
 from crypsis.data.photos import check_pixels
 
 VIDEO_SUFFIXES = frozenset([".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".asf", ".mts"])

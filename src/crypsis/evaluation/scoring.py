@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from crypsis.common.errors import CrypsisError, name_some
+from crypsis.common.parallel import threaded_map
+from crypsis.common.progress import note, progress
 from crypsis.data.datasets import MASK_FOLDERS, by_stem, subfolder
-from crypsis.data.errors import CrypsisError, name_some
 from crypsis.data.labels import check_shapes_alike, read_map, read_mask
-from crypsis.data.parallel import threaded_map
-from crypsis.data.progress import note, progress
 from crypsis.evaluation.metrics import Scores, score_map
 
 METRICS = {

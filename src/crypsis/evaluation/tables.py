@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import write_file
+from crypsis.common.tables import write_csv
 from crypsis.data.datasets import MASK_FOLDERS
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import write_file
-from crypsis.data.tables import write_csv
 from crypsis.evaluation.scoring import METRICS, SetScores, pair, score_pairs
 
 Results = dict[tuple[str, str], SetScores]  # by method and set

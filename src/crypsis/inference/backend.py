@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol, get_args
 
 import numpy as np
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.models.card import Card
 
 BackendName = Literal["auto", "openvino", "torch"]

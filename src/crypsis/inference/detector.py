@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.data.photos import MAX_MEGAPIXELS, Photo, PhotoSource, read_photo
 from crypsis.inference.backend import Backend, BackendName, Pass, Precision, open_backend
 from crypsis.inference.found import Found
@@ -28,7 +28,7 @@ class Detector:
     """Safe to use from many threads."""
 
     def __init__(self, backend: Backend, card: Card, threshold: float = THRESHOLD) -> None:
-        self.backend, self.card, self.threshold = backend, card, check_threshold(threshold)
+        self.runtime, self.card, self.threshold = backend, card, check_threshold(threshold)
 
     def read(self, source: PhotoSource | Photo, max_megapixels: float = MAX_MEGAPIXELS) -> Photo:
         """The photo, with no more pixels than this model can use."""
@@ -39,13 +39,13 @@ class Detector:
 
     def look(self, rgb: np.ndarray) -> tuple[Looks, list[Pass]]:
         """Runs the network on h×w×3 uint8 pixels, and again around what it found."""
-        first = self.backend(self.card.preprocessing(rgb))
+        first = self.runtime(self.card.preprocessing(rgb))
         if not np.isfinite(first.logits).all():
             raise CrypsisError("the model gave values that are not finite; is its file damaged?")
         if not (box := self.card.second_look and worth_a_look(first.logits)):
             return Looks(first.logits), [first]
         crop = self.card.preprocessing(rgb[window(box, rgb.shape[1], rgb.shape[0])])
-        second = self.backend(crop[..., ::-1])
+        second = self.runtime(crop[..., ::-1])
         second = second._replace(logits=second.logits[:, ::-1], features=second.features[..., ::-1])
         return Looks(first.logits, box, second.logits), [first, second]
 

@@ -8,7 +8,7 @@ places that look like it.
 import cv2
 import numpy as np
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.data.labels import BACKGROUND, OBJECT
 from crypsis.data.photos import Photo
 from crypsis.inference.backend import Pass

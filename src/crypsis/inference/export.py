@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.inference import second_look
 from crypsis.inference.detector import THRESHOLD
 from crypsis.inference.graph import Graph, load_graph

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import cache_folder
-from crypsis.data.parallel import core_count
-from crypsis.data.progress import note
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import cache_folder
+from crypsis.common.parallel import core_count
+from crypsis.common.progress import note
 from crypsis.inference.backend import Pass, Precision
 from crypsis.inference.openvino_runtime import openvino
-from crypsis.models.card import Card, file_hash
+from crypsis.models.card import Card, model_identity
 
 GRAPH_VERSION = 3  # raise it when the graph of an unchanged model file changes
 MAX_STREAMS = 4  # each holds its own activations
@@ -46,7 +46,7 @@ class OpenVinoBackend:
             "weight_bits": None if precision != "int8" else 8 if has_bf16 else 7,
         }
         machine = [openvino.get_version(), core.get_property("CPU", "FULL_DEVICE_NAME"), abilities, GRAPH_VERSION]
-        key = hashlib.sha256(json.dumps([file_hash(path), recipe, machine]).encode()).hexdigest()[:32]
+        key = hashlib.sha256(json.dumps([model_identity(path), recipe, machine]).encode()).hexdigest()[:32]
         blob = cache_folder() / "compiled" / f"{key}.blob"
 
         streams = min(core_count(), MAX_STREAMS) if many else 1

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from crypsis.data.errors import CrypsisError, describe
-from crypsis.data.files import write_file
+from crypsis.common.errors import CrypsisError, describe
+from crypsis.common.files import write_file
 from crypsis.inference.graph import load_graph
 from crypsis.inference.openvino_runtime import openvino
 

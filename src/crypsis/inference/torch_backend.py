@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.inference.backend import Pass, Precision
 from crypsis.inference.graph import Graph, load_graph
 

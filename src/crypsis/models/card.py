@@ -1,6 +1,5 @@
 """The header of a model file: all that is needed to use a model, read without PyTorch."""
 
-import hashlib
 import json
 import os
 from dataclasses import asdict, dataclass, field
@@ -9,7 +8,8 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import file_hash
 from crypsis.models.preprocessing import Preprocessing
 
 FORMAT = 2
@@ -82,6 +82,6 @@ def read_card(path: Path, translator: bool = False) -> Card:
         ) from None
 
 
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def model_identity(path: Path) -> str:
+    """A hash that two files share if they hold the same model."""
+    return file_hash(path)

@@ -7,8 +7,8 @@ import timm
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import EntryNotFoundError
 
-from crypsis.data.errors import CrypsisError
-from crypsis.data.progress import note
+from crypsis.common.errors import CrypsisError
+from crypsis.common.progress import note
 
 PYRAMID_STRIDES = (4, 8, 16, 32)
 

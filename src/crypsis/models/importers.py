@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from crypsis.data.errors import CrypsisError, name_some
+from crypsis.common.errors import CrypsisError, name_some
 from crypsis.models import modelfile
 from crypsis.models.card import NAMED, Card
 

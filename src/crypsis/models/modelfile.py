@@ -7,9 +7,9 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor
 
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import write_file
-from crypsis.data.validation import validated
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import write_file
+from crypsis.common.validation import validated
 from crypsis.models.card import HEADER_KEY, Card, read_card
 from crypsis.models.crnet.network import CRNet
 from crypsis.models.encoders import hub_weights

@@ -5,10 +5,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from crypsis.common.errors import CrypsisError, name_some
+from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import PHOTO_FOLDERS, Example, read_dataset, read_unlabelled, subfolder
-from crypsis.data.errors import CrypsisError, name_some
 from crypsis.data.labels import check_shapes_alike, read_mask
-from crypsis.data.parallel import threaded_map
 from crypsis.data.photos import read_photo
 
 MIN_PHOTOS = 8

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from crypsis.common.parallel import threaded_map
+from crypsis.common.progress import note, progress
 from crypsis.data.datasets import Example
-from crypsis.data.parallel import threaded_map
-from crypsis.data.progress import note, progress
 from crypsis.models.cyclegan import CycleGan
 from crypsis.synthesis.adversaries import Adversaries
 from crypsis.synthesis.contrast import Reading, contrastive_index

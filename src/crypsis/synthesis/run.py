@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import claiming, write_file
+from crypsis.common.progress import progress
+from crypsis.common.tables import write_csv
+from crypsis.common.validation import validated
 from crypsis.data.charts import save_sheet
 from crypsis.data.datasets import Example
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import claiming, write_file
 from crypsis.data.labels import encode_mask
 from crypsis.data.photos import write_image
-from crypsis.data.progress import progress
-from crypsis.data.tables import write_csv
-from crypsis.data.validation import validated
 from crypsis.inference.drawing import fitted
 from crypsis.synthesis.contrast import Reading, colour_distance, contrastive_index
 from crypsis.synthesis.inputs import check_enough, read_like, read_pair, read_salient

@@ -8,7 +8,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from crypsis.data.validation import validated
+from crypsis.common.validation import validated
 from crypsis.inference.drawing import fitted
 from crypsis.models.card import TRANSLATOR, Card, read_card
 from crypsis.models.cyclegan import CycleGan, CycleGanOptions

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import Kind
-from crypsis.data.parallel import threaded_map
 from crypsis.training.augment import Random, augment
 from crypsis.training.corpus import Corpus, Scene
 from crypsis.training.settings import Settings

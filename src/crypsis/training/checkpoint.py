@@ -11,10 +11,10 @@ from typing import Any, Protocol
 
 import torch
 
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import write_file
+from crypsis.common.progress import note
 from crypsis.data.datasets import Example
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import write_file
-from crypsis.data.progress import note
 from crypsis.training.machine import Machine
 
 FORMAT = 1

@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 import torch
 
+from crypsis.common.errors import CrypsisError, name_some
+from crypsis.common.parallel import threaded_map
+from crypsis.common.progress import note, progress
 from crypsis.data.datasets import Example, Kind, LabelChoice, read_dataset, read_unlabelled
-from crypsis.data.errors import CrypsisError, name_some
 from crypsis.data.labels import OBJECT, check_shapes_alike, read_scribbles, read_soft_mask, resize_scribbles
-from crypsis.data.parallel import threaded_map
 from crypsis.data.photos import read_photo
-from crypsis.data.progress import note, progress
 from crypsis.models.preprocessing import Preprocessing
 from crypsis.training.cache import DiskCache
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from crypsis.data.progress import note
+from crypsis.common.progress import note
 from crypsis.inference.detector import Detector
 from crypsis.inference.graph import Graph
 from crypsis.inference.torch_backend import TorchBackend

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import nn
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.training.batches import Step
 from crypsis.training.settings import Optimiser
 

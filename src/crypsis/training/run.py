@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from crypsis.data.errors import CrypsisError
-from crypsis.data.files import claiming
-from crypsis.data.parallel import threaded_map
-from crypsis.data.progress import note, progress
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import claiming
+from crypsis.common.parallel import threaded_map
+from crypsis.common.progress import note, progress
 from crypsis.models import modelfile
 from crypsis.models.card import NAMED, Card, locate, read_card, shipped_file
 from crypsis.models.network import Network

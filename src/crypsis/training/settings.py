@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from crypsis.common.errors import CrypsisError
+from crypsis.common.validation import validated
 from crypsis.data.datasets import LabelChoice
-from crypsis.data.errors import CrypsisError
-from crypsis.data.validation import validated
 from crypsis.losses.cross_view import TransformName
 from crypsis.models.card import NAMED, locate, read_card
 

@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from crypsis.annotation.workspace import Workspace
-from crypsis.data.errors import CrypsisError, describe
+from crypsis.common.errors import CrypsisError, describe
 from crypsis.data.photos import TooLargeError
 from crypsis.inference.detector import Detector
 from crypsis.web.guard import Guard, is_loopback

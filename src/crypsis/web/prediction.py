@@ -13,7 +13,7 @@ from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 
 from crypsis.batch.records import at_threshold, findings
-from crypsis.data.budget import PixelBudget
+from crypsis.common.budget import PixelBudget
 from crypsis.data.photos import MAX_MEGAPIXELS, photo_size
 from crypsis.inference.detector import Detector
 from crypsis.inference.found import FoundObject
@@ -45,7 +45,7 @@ class Prediction(BaseModel):
 
 
 def prediction_routes(current: Callable[[], Detector], limits: Limits) -> APIRouter:
-    router, budget, pool = APIRouter(), PixelBudget(), ThreadPoolExecutor(current().backend.concurrency)
+    router, budget, pool = APIRouter(), PixelBudget(), ThreadPoolExecutor(current().runtime.concurrency)
     places = asyncio.Semaphore(limits.queue)
     refusals: dict[int | str, dict[str, Any]] = {
         400: {"description": "Not a readable photo."},
@@ -62,7 +62,7 @@ def prediction_routes(current: Callable[[], Detector], limits: Limits) -> APIRou
     async def health() -> dict[str, str]:
         """Answers while the model is loaded, however long the queue."""
         detector = current()
-        return {"status": "ok", "network": detector.card.network, "backend": detector.backend.name}
+        return {"status": "ok", "network": detector.card.network, "backend": detector.runtime.name}
 
     @router.post("/predict", response_model=Prediction, responses=refusals, openapi_extra={"requestBody": UPLOAD})
     async def predict(request: Request, threshold: Annotated[float | None, Query(ge=0, le=1)] = None) -> Any:

@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 from crypsis.models.encoders import create_encoder
 from crypsis.models.lynx.adapters import AdaptedLinear, add_adapters, merge_adapters
 from crypsis.models.lynx.blocks import FINE, MIDDLE, WIDTH, Tracer, conv, double

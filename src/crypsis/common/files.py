@@ -1,56 +1,22 @@
-"""Finding files, and writing them so that a kill never leaves half of one."""
+"""Writing files so that a kill never leaves half of one."""
 
 import hashlib
 import os
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock, Timeout
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 
-LABEL_FOLDER = "crypsis-labels"
-RUN_FILE = "run.json"
-RESULTS_FILE = "results.jsonl"
-OUTPUT_FOLDERS = ("masks", "probs", "overlays", "cutouts", "iterations", "thumbnails")
 PARTIAL = ".crypsis-partial"
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("CRYPSIS_CACHE") or platformdirs.user_cache_dir("crypsis"))
-
-
-def _is_ours(folder: Path) -> bool:
-    if folder.name in OUTPUT_FOLDERS:
-        return (folder.parent / RUN_FILE).is_file() and (folder.parent / RESULTS_FILE).is_file()
-    return folder.name == LABEL_FOLDER
-
-
-def walk(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
-    """Files below `folder` with one of the lower-case suffixes, in a stable order.
-
-    Hidden entries, label stores and the output of predictions are left out. Links are followed, but no
-    folder is entered twice, nor one above `folder`.
-    """
-    seen = {folder.resolve(), *folder.resolve().parents}
-
-    def refuse(error: OSError) -> None:
-        raise error
-
-    for parent, folders, names in os.walk(folder, followlinks=True, onerror=refuse):
-        children = sorted((Path(parent, name) for name in folders), key=lambda p: (p.is_symlink(), p.name))
-        folders.clear()
-        for child in children:
-            real = child.resolve()
-            if not (child.name.startswith(".") or _is_ours(child) or real in seen):
-                seen.add(real)
-                folders.append(child.name)
-        for path in (Path(parent, name) for name in sorted(names)):
-            if not path.name.startswith(".") and path.suffix.lower() in suffixes and path.is_file():
-                yield path
 
 
 @contextmanager
@@ -90,3 +56,9 @@ def claiming(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def file_hash(path: Path) -> str:
+    """The SHA-256 of a file's content, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from crypsis.data.errors import CrypsisError
+from crypsis.common.errors import CrypsisError
 
 Model = TypeVar("Model", bound=BaseModel)
 

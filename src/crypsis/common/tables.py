@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from crypsis.data.files import replacing
+from crypsis.common.files import replacing
 
 
 def as_text(cell: object) -> object:

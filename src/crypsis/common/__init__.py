@@ -1,0 +1,1 @@
+"""Errors, progress, atomic files and threads: what every other folder uses."""
