@@ -8,7 +8,7 @@ from PIL import Image
 from timing import photos, predict, scratch, serving, whole_process
 
 from crypsis.data.photos import read_photo
-from crypsis.data.videos import writing_video
+from crypsis.data.video_writer import writing_video
 
 with scratch() as work:
     folder = photos(work / "200", 200, 1)

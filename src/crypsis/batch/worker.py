@@ -26,9 +26,11 @@ from crypsis.common.errors import CrypsisError
 from crypsis.common.files import write_file
 from crypsis.common.parallel import threaded_map
 from crypsis.data.folders import OUTPUT_FOLDERS
+from crypsis.data.frames import Frame
 from crypsis.data.labels import encode_mask
 from crypsis.data.photos import Photo, photo_size, read_photo, write_image
-from crypsis.data.videos import Frame, read_frames, writing_video
+from crypsis.data.sequences import read_frames
+from crypsis.data.video_writer import writing_video
 from crypsis.inference.detector import Detector
 from crypsis.inference.drawing import cutout, fitted, overlay
 from crypsis.inference.found import Found, decode_masks, sigmoid
