@@ -7,7 +7,7 @@ from timing import baseline, data, seconds
 import crypsis
 from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import Example, read_dataset
-from crypsis.data.labels import read_mask, read_scribbles
+from crypsis.data.labels import read_scribbles
 from crypsis.data.photos import read_photo
 
 detector, dataset = crypsis.load(many=True), read_dataset(data() / "cod/test-camo")
@@ -15,7 +15,7 @@ strokes = {example.name: example.label for example in dataset.unused}
 
 
 def errors(example: Example) -> list[float]:
-    editor, truth = detector.edit(example.photo), read_mask(example.label)
+    editor, truth = detector.edit(example.photo), example.read_mask().objects
     masks = (editor.prediction.mask, editor.update(read_scribbles(strokes[example.name])).mask)
     return [1 - (mask & truth).sum() / (mask | truth).sum() for mask in masks]
 

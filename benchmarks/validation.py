@@ -11,7 +11,6 @@ import crypsis
 from crypsis.common.parallel import threaded_map
 from crypsis.data.charts import save_sheet
 from crypsis.data.datasets import Example, read_dataset
-from crypsis.data.labels import read_mask
 from crypsis.data.photos import read_photo
 from crypsis.evaluation.metrics import score_map
 from crypsis.inference.drawing import overlay
@@ -23,7 +22,7 @@ detector = crypsis.load(sys.argv[1], many=True)
 
 def judge(example: Example) -> tuple[list[float], np.ndarray]:
     """S, weighted F and the object's share; and the photo with the prediction tinted and the truth in green."""
-    rgb, truth = read_photo(example.photo).rgb, read_mask(example.label)
+    rgb, truth = read_photo(example.photo).rgb, example.read_mask().objects
     found = detector.predict(rgb)
     scores = score_map(cv2.convertScaleAbs(found.prob, alpha=255), truth).single
     outlines, _ = cv2.findContours(truth.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)

@@ -3,10 +3,32 @@
 import multiprocessing
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from crypsis.common.errors import CrypsisError, describe
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The share of the training that is done."""
+
+    fraction: float
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The end of a run that succeeded."""
+
+    model: Path
+
+
+@dataclass(frozen=True)
+class Failed:
+    """The end of a run that did not."""
+
+    message: str
 
 
 def _runs(folder: Path) -> list[Path]:
@@ -14,16 +36,20 @@ def _runs(folder: Path) -> list[Path]:
 
 
 def latest_model(runs: Path) -> Path | None:
+    """The model file of the last run that has one."""
     return next((path for run in reversed(_runs(runs)) if (path := run / "model.safetensors").is_file()), None)
 
 
 def _train(photos: Path, run: Path, model: str, settings: dict[str, Any], pipe: Any) -> None:
     from crypsis.training.run import train
 
+    def report(fraction: float) -> None:
+        pipe.send(Progress(float(fraction)))
+
     try:
-        pipe.send(train(photos, run, model, settings=settings, on_progress=pipe.send))
-    except (CrypsisError, OSError) as error:
-        pipe.send(describe(error))
+        pipe.send(Trained(train(photos, run, model, settings=settings, on_progress=report)))
+    except (CrypsisError, OSError, MemoryError) as error:
+        pipe.send(Failed(describe(error)))
 
 
 class Retraining:
@@ -49,14 +75,14 @@ class Retraining:
 
     def _follow(self, pipe: Any, on_step: Callable[[], None], on_model: Callable[[Path], None]) -> None:
         try:
-            while isinstance(news := pipe.recv(), float):
-                self.fraction = news
+            while isinstance(news := pipe.recv(), Progress):
+                self.fraction = news.fraction
                 on_step()
-            if isinstance(news, str):
-                raise CrypsisError(news)
+            if isinstance(news, Failed):
+                raise CrypsisError(news.message)
             self.process.join()
-            on_model(news)
-            self.state, self.message = "done", str(news)
+            on_model(news.model)
+            self.state, self.message = "done", str(news.model)
         except EOFError:
             self.state, self.message = "failed", "training was interrupted; the terminal may say why"
         except (CrypsisError, OSError) as error:

@@ -5,19 +5,13 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from crypsis.annotation.store import KINDS, LabelStore
-from crypsis.data.labels import (
-    check_shapes_alike,
-    encode_mask,
-    encode_scribbles,
-    read_mask,
-    read_scribbles,
-    resize_scribbles,
-)
+from crypsis.annotation.store import LabelStore
+from crypsis.data.labels import check_shapes_alike, encode_mask, encode_scribbles, resize_scribbles
+from crypsis.data.layouts.part import KINDS
 from crypsis.inference.editor import Editor
 
 UNDO_STEPS = 100
-Labels = tuple[bytes | None, ...]  # the files of `KINDS`
+Labels = tuple[bytes | None, ...]  # the page's files of `KINDS`
 
 
 @dataclass
@@ -47,7 +41,7 @@ class Sheet:
     def view(self) -> View:
         scribbles, accepted = self._scribbles(), self._accepted()
         found = self.editor.update(scribbles, accepted)
-        if accepted is None:
+        if accepted is None or self.store.leading(self.key) == "scribbles":
             state = "scribbled" if scribbles.any() else "new"
         else:
             state = "changed" if (found.mask != accepted).any() else "accepted" if accepted.any() else "empty"
@@ -59,11 +53,17 @@ class Sheet:
         scribbles = self._scribbles().copy()
         line = np.floor([points[0], *points]).astype(np.int32)
         cv2.polylines(scribbles, [line], False, (label,), max(round(width), 1))
-        self.decoded = encode_scribbles(scribbles) if scribbles.any() else None, scribbles
+        # Without a file of the page's, the set's strokes would come back after the last one is erased.
+        keep = scribbles.any() or self.store.has_given(self.key, "scribbles")
+        self.decoded = encode_scribbles(scribbles) if keep else None, scribbles
         self._change((self._labels()[0], self.decoded[0]))
 
     def accept(self) -> None:
-        self._change((encode_mask(self.view().mask), self._labels()[1]))
+        """Keeps the mask on screen, and with it any strokes of the set's that it follows."""
+        view, strokes = self.view(), self._labels()[1]
+        if not strokes and view.scribbles.any():
+            strokes = encode_scribbles(view.scribbles)
+        self._change((encode_mask(view.mask), strokes))
 
     def mark_empty(self) -> None:
         """Object strokes would contradict the empty mask, so they go; undo brings them back."""
@@ -96,16 +96,18 @@ class Sheet:
             source.pop()
 
     def _scribbles(self) -> np.ndarray:
-        if not (content := self.store.read(self.key, "scribbles")):
+        content = self.store.read(self.key, "scribbles")
+        if content and content == self.decoded[0]:
+            return self.decoded[1]
+        if (saved := self.store.scribbles(self.key)) is None:
             return np.zeros((self.height, self.width), np.uint8)
-        if content != self.decoded[0]:
-            self.decoded = content, resize_scribbles(self._fitting(read_scribbles(content)), self.width, self.height)
+        self.decoded = content, resize_scribbles(self._fitting(saved), self.width, self.height)
         return self.decoded[1]
 
     def _accepted(self) -> np.ndarray | None:
-        if not (content := self.store.read(self.key, "masks")):
+        if (saved := self.store.mask(self.key)) is None:
             return None
-        mask = self._fitting(read_mask(content)).view(np.uint8)
+        mask = self._fitting(saved).view(np.uint8)
         return cv2.resize(mask, (self.width, self.height), interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
 
     def _fitting(self, label: np.ndarray) -> np.ndarray:

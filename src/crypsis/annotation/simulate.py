@@ -9,9 +9,8 @@ import numpy as np
 
 from crypsis.common.errors import CrypsisError
 from crypsis.common.files import write_file
-from crypsis.common.parallel import threaded_map
-from crypsis.data.datasets import by_stem
-from crypsis.data.labels import BACKGROUND, OBJECT, encode_scribbles, read_mask
+from crypsis.data.labels import BACKGROUND, OBJECT, UNLABELLED, Mask, MaskSet, encode_scribbles
+from crypsis.data.layouts.part import distinct_names, images_below, label_folder
 
 BRUSH = 0.015  # of the diagonal
 GRID_CELLS = 250_000  # a larger region is walked on a coarser grid
@@ -43,7 +42,7 @@ def _stroke(region: np.ndarray, photo: tuple[int, ...], random: np.random.Genera
     clearance = min(0.4 * depth.max(), 1.5 * brush)
     core = depth > clearance
     starts = random.choice(np.flatnonzero(core), 6)
-    step, reach = max(clearance / 2 / cell, 1), 0.6 * max(photo) / cell
+    step, reach = max(float(clearance) / 2 / cell, 1), 0.6 * max(photo) / cell
     walk = max((_walk(core, start, step, reach, random) for start in starts), key=len)
     drawn = np.zeros(region.shape, np.uint8)
     line = cell * np.array(walk[:1] + walk, np.int32)
@@ -70,17 +69,22 @@ def _walk(
 
 def simulate_folder(masks: Path, target: Path, seed: int) -> int:
     """Writes a scribble file for each mask, and returns their number."""
-    files = by_stem(masks)
-    if not files:
-        raise CrypsisError(f"{masks} holds no masks")
-    if target.is_dir() and by_stem(target):
+    labels = label_folder("masks", masks)
+    if not labels.files:
+        raise CrypsisError(f"{masks} is not a folder with masks")
+    if images_below(target):
         raise CrypsisError(f"{target} already holds images; choose an empty folder")
+    names = distinct_names(masks, labels.files)
 
-    def simulate(stem: str) -> bytes:
-        random = np.random.default_rng([seed, zlib.crc32(os.fsencode(stem))])
-        return encode_scribbles(simulate_scribbles(read_mask(files[stem]), random))
+    def simulate(path: Path, mask: Mask) -> bytes:
+        random = np.random.default_rng([seed, zlib.crc32(os.fsencode(names[path]))])
+        scribbles = simulate_scribbles(mask.objects, random)
+        if mask.unlabelled is not None:
+            scribbles[mask.unlabelled] = UNLABELLED
+        return encode_scribbles(scribbles)
 
-    contents = list(threaded_map(simulate, files))  # a bad mask stops the work before anything is written
-    for stem, content in zip(files, contents, strict=True):
-        write_file(target / f"{stem}.png", content)
-    return len(files)
+    assert isinstance(labels.reader, MaskSet)
+    contents = dict(labels.reader.map(simulate, labels.files))  # a bad mask stops the work before anything is written
+    for path, content in contents.items():
+        write_file(target / f"{names[path]}.png", content)
+    return len(contents)

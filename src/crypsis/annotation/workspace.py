@@ -13,10 +13,12 @@ from crypsis.annotation.retraining import Retraining, latest_model
 from crypsis.annotation.sheet import History, Sheet
 from crypsis.annotation.store import LabelStore
 from crypsis.common.errors import CrypsisError
+from crypsis.common.extras import require
 from crypsis.inference.detector import Detector
 from crypsis.inference.editor import Editor
 
 KEPT_EDITORS = 4
+STATES = {"masks": "accepted", "scribbles": "scribbled", None: "new"}
 
 
 class Workspace:
@@ -51,9 +53,8 @@ class Workspace:
             self.training.process.terminate()
 
     def state(self, key: str) -> str:
-        return (
-            "accepted" if self.store.has(key, "masks") else "scribbled" if self.store.has(key, "scribbles") else "new"
-        )
+        """Accepted, scribbled or new, by the label that training would take."""
+        return STATES[self.store.leading(key)]
 
     def encode(self, key: str) -> Future[Editor]:
         """Starts to encode the photo, unless it is among the last few."""
@@ -74,6 +75,7 @@ class Workspace:
 
     def train(self) -> None:
         """Each run starts from the first model, so that it depends on the labels alone."""
+        require("train", "Training")
         with self.lock:
             if self.training and self.training.state == "running":
                 return

@@ -2,20 +2,24 @@
 
 from pathlib import Path
 from statistics import mean, median
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit
+
+USES: dict[Any, str] = {"train": "to train on", "val": "to validate on", "test": "to test on", None: "in no split"}
 
 
 def check(
     data: Annotated[list[Path], Argument(help="Data sets. Give the test sets too, to find shared photos.")],
 ) -> None:
-    """Check pairing, sizes and labels, and find the same photo in two sets."""
+    """Check pairing, sizes and labels, and find the same photo in two sets or splits."""
     from crypsis.data.audit import audit, shared_photos
 
     audits = [audit(root) for root in data]
     for report in audits:
         print(f"{report.root}: {report.photos} photos")
+        if set(report.splits) - {"train"}:
+            print(f"  {', '.join(f'{report.splits[key]} {use}' for key, use in USES.items() if report.splits[key])}")
         if sides := report.sides:
             print(f"  longer side {min(sides)} to {max(sides)} px, median {median(sides):.0f}")
         for kind, shares in report.shares.items():

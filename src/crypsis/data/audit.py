@@ -1,6 +1,6 @@
 """Checking data sets before anyone trains on them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +11,11 @@ import numpy as np
 from crypsis.common.errors import CrypsisError
 from crypsis.common.parallel import threaded_map
 from crypsis.common.progress import progress
-from crypsis.data.datasets import Example, read_dataset
-from crypsis.data.labels import OBJECT, check_shapes_alike, read_scribbles, read_soft_mask
-from crypsis.data.photos import Photo, opened, read_photo
+from crypsis.data.catalogue import read_catalogue
+from crypsis.data.datasets import Dataset, Example, arrange
+from crypsis.data.labels import OBJECT, check_shapes_alike
+from crypsis.data.layouts.splits import Split
+from crypsis.data.photos import Photo, read_photo
 
 SAME_PHOTO = 0.9  # correlation of two signatures
 SIGNATURE_SIDE = 16
@@ -21,70 +23,105 @@ SIGNATURE_SIDE = 16
 
 @dataclass
 class Audit:
+    """What was found in one set, or in one of its photos."""
+
     root: Path
     photos: int = 0
+    splits: Counter[Split | None] = field(default_factory=Counter)  # photos in each; None counts those in none
     sides: list[int] = field(default_factory=list)  # the longer one of each photo
-    encodings: Counter[str] = field(default_factory=Counter)
+    encodings: Counter[str] = field(default_factory=Counter)  # labels, by how they are read
     shares: dict[str, list[float]] = field(default_factory=dict)  # of pixels marked, by kind of label
     problems: list[str] = field(default_factory=list)  # files that training refuses or leaves out
     remarks: list[str] = field(default_factory=list)  # files that it can use all the same
-    signatures: dict[Path, np.ndarray] = field(default_factory=dict)
+    signatures: dict[Split, dict[Path, np.ndarray]] = field(default_factory=dict)
 
 
 def audit(root: Path) -> Audit:
-    dataset = read_dataset(root)
-    report = Audit(root, problems=[f"{path}: no photo for this label" for path in dataset.orphans])
-    labels: dict[Path, list[Example]] = {photo: [] for photo in dataset.unlabelled}
-    for example in dataset.examples + dataset.unused:
-        labels.setdefault(example.photo, []).append(example)
-    with progress(f"Checking {root.name}", len(labels)) as advance:
-        for part in threaded_map(lambda item: _inspect(*item), labels.items()):
-            report.photos += 1
-            report.sides += part.sides
-            report.encodings += part.encodings
-            report.problems += part.problems
-            report.remarks += part.remarks
-            report.signatures |= part.signatures
-            for kind, shares in part.shares.items():
-                report.shares.setdefault(kind, []).extend(shares)
+    """Reads every photo and label of a set, in all its splits."""
+    dataset = arrange(read_catalogue(root))
+    report = Audit(root, len(dataset.splits), Counter(dataset.splits.values()))
+    report.problems, report.remarks = _pairing_problems(dataset), list(dataset.catalogue.remarks)
+    labels: dict[Path, list[Example]] = defaultdict(list)
+    for example in dataset.examples + dataset.validation + dataset.test + dataset.outside + dataset.unused:
+        labels[example.photo].append(example)
+    photos = [photo for photo, split in dataset.splits.items() if split or photo in labels]
+    with progress(f"Checking {root.name}", len(photos)) as advance:
+        for part in threaded_map(lambda photo: _inspect(photo, dataset.splits[photo], labels.get(photo, [])), photos):
+            _add(report, part)
             advance(1)
+    report.problems = list(dict.fromkeys(report.problems))  # every mask of an ambiguous folder says the same
     return report
 
 
-def _inspect(path: Path, examples: list[Example]) -> Audit:
-    report = Audit(path, problems=[] if examples else [f"{path}: no label for this photo"])
+def _pairing_problems(dataset: Dataset) -> list[str]:
+    unlabelled = list(dataset.unlabelled)
+    if tested := {example.photo for example in dataset.test}:  # a test split may well have no labels at all
+        unlabelled += [photo for photo, split in dataset.splits.items() if split == "test" and photo not in tested]
+    problems = dataset.catalogue.conflicts + dataset.faults
+    problems += [f"{path}: no photo for this label" for path in dataset.orphans]
+    problems += [f"{path}: no label for this photo" for path in unlabelled]
+    return problems if dataset.splits else [*problems, f"{dataset.catalogue.root}: holds no photos"]
+
+
+def _add(report: Audit, part: Audit) -> None:
+    report.sides += part.sides
+    report.encodings += part.encodings
+    report.problems += part.problems
+    report.remarks += part.remarks
+    for split, signatures in part.signatures.items():
+        report.signatures.setdefault(split, {}).update(signatures)
+    for kind, shares in part.shares.items():
+        report.shares.setdefault(kind, []).extend(shares)
+
+
+def _inspect(path: Path, split: Split | None, examples: list[Example]) -> Audit:
     try:
         photo = read_photo(path, min_side=8 * SIGNATURE_SIDE)
     except CrypsisError as error:
         return Audit(path, problems=[str(error)])
-    report.sides, report.signatures = [max(photo.width, photo.height)], {path: _signature(photo.rgb)}
+    report = Audit(path, sides=[max(photo.width, photo.height)])
+    if split:
+        report.signatures = {split: {path: _signature(photo.rgb)}}
     for example in examples:
         try:
-            _inspect_label(example, photo, report)
+            marked = _inspect_mask(example, report) if example.kind == "mask" else _inspect_scribbles(example, report)
+            _inspect_shape(example, marked, photo, report)
         except CrypsisError as error:
             report.problems.append(str(error))
+    if len(examples) > 1 and (examples[0].kind == "scribble" or examples[1].kind == "mask"):
+        report.remarks.append(f"{examples[1].label}: not used, as the page's {examples[0].label} comes first")
     return report
 
 
-def _inspect_label(example: Example, photo: Photo, report: Audit) -> None:
-    assert example.label
-    is_mask = example.kind == "mask"
-    label = (read_soft_mask if is_mask else read_scribbles)(example.label)
-    with opened(example.label) as image:
-        values = sorted(str(value) for _, value in image.getcolors(3) or []) if image.mode in "1LP" else []
-        report.encodings[f"{example.kind}: {image.format} {image.mode} {'/'.join(values)}".strip()] += 1
-    marked = np.count_nonzero(label > 128 if is_mask else label)
-    report.shares[example.kind] = [marked / label.size]
-    if label.shape != (photo.height, photo.width):
-        check_shapes_alike(example.label, label.shape, (photo.height, photo.width), "photo")
-        sizes = f"{label.shape[1]}×{label.shape[0]}, its photo {photo.width}×{photo.height}"
-        report.remarks.append(f"{example.label}: is {sizes}; it will be resized")
-    if is_mask and not marked:
+def _inspect_mask(example: Example, report: Audit) -> np.ndarray:
+    mask = example.read_mask()
+    objects = mask.objects
+    if not objects.any() and mask.unlabelled is not None:
+        report.remarks.append(f"{example.label}: has unlabelled pixels, but no object")
+    elif not objects.any():
         report.remarks.append(f"{example.label}: empty, so it counts as an empty scene")
-    elif not marked:
+    elif all(side.all() for side in (objects[0], objects[-1], objects[:, 0], objects[:, -1])):
+        report.remarks.append(f"{example.label}: its object covers all four edges; is it inverted?")
+    return objects
+
+
+def _inspect_scribbles(example: Example, report: Audit) -> np.ndarray:
+    scribbles = example.read_scribbles()
+    if not scribbles.any():
         report.problems.append(f"{example.label}: holds no stroke")
-    elif not is_mask and (label.max() == OBJECT or not (label == OBJECT).any()):
+    elif scribbles.max() == OBJECT or not (scribbles == OBJECT).any():
         report.remarks.append(f"{example.label}: has strokes of one class only")
+    return scribbles
+
+
+def _inspect_shape(example: Example, marked: np.ndarray, photo: Photo, report: Audit) -> None:
+    assert example.label and example.reader
+    report.encodings[f"{example.kind}, {example.reader.describe(example.label)}"] += 1
+    report.shares.setdefault(example.kind, [np.count_nonzero(marked) / marked.size])
+    if marked.shape != (photo.height, photo.width):
+        check_shapes_alike(example.label, marked.shape, (photo.height, photo.width), "photo")
+        sizes = f"{marked.shape[1]}×{marked.shape[0]}, its photo {photo.width}×{photo.height}"
+        report.remarks.append(f"{example.label}: is {sizes}; it will be resized")
 
 
 def _signature(rgb: np.ndarray) -> np.ndarray:
@@ -97,9 +134,9 @@ def _signature(rgb: np.ndarray) -> np.ndarray:
 
 
 def shared_photos(audits: Sequence[Audit]) -> Iterator[tuple[Path, Path]]:
-    """Pairs of photos in different sets that show the same picture."""
-    filled = [report.signatures for report in audits if report.signatures]
-    for place, earlier in enumerate(filled):
+    """Pairs of photos in different sets, or in different splits of one, that show the same picture."""
+    groups = [signatures for report in audits for signatures in report.signatures.values()]
+    for place, earlier in enumerate(groups):
         paths, vectors = list(earlier), np.stack(list(earlier.values()))
-        for path, vector in (item for later in filled[place + 1 :] for item in later.items()):
+        for path, vector in (item for later in groups[place + 1 :] for item in later.items()):
             yield from ((paths[index], path) for index in np.flatnonzero(vectors @ vector > SAME_PHOTO))

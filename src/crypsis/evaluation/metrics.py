@@ -9,27 +9,40 @@ from crypsis.evaluation import kernels
 
 EPSILON = np.spacing(1)
 BETA_SQUARED = 0.3
+CURVES = ("e", "f", "precision", "recall")
 
 
 @dataclass(frozen=True)
 class Scores:
+    """The scores of one map."""
+
     single: dict[str, float]
-    curves: dict[str, np.ndarray]  # e, f, precision and recall at the thresholds 255 down to 0
+    curves: dict[str, np.ndarray]  # each of `CURVES`, at the thresholds 255 down to 0
 
 
-def score_map(levels: np.ndarray, mask: np.ndarray, stretch: bool = True) -> Scores:
-    """Scores an H×W uint8 map against an H×W bool mask. `stretch` takes the map's range to 0..1 first."""
+def score_map(
+    levels: np.ndarray, mask: np.ndarray, stretch: bool = True, unlabelled: np.ndarray | None = None
+) -> Scores:
+    """Scores an H×W uint8 map against an H×W bool mask. `stretch` takes the map's range to 0..1 first.
+
+    The pixels of the H×W bool `unlabelled` count for nothing. They lie outside the mask, and are not all there is.
+    """
     row, column = (round(centre) + 1 for centre in kernels.centroid(mask))
+    if unlabelled is not None:
+        levels = levels * ~unlabelled  # at level 0 they are no error to weighted F
     quadrants = kernels.histograms(levels, mask, row, column)
+    if unlabelled is not None:
+        quadrants[:, 0] -= kernels.histograms(levels, unlabelled, row, column)[:, 1]
     counts = quadrants.sum(axis=0)  # class × level
     values = np.arange(256) / 255
     used = values[counts.any(axis=0)]
     if stretch and len(used) > 1:
         values = np.clip((values - used[0]) / (used[-1] - used[0]), 0, 1)
     background, area = counts.sum(axis=1)
+    size = background + area
 
-    adaptive = 2 * (counts.sum(axis=0) @ values) / mask.size
-    if adaptive and np.abs(values - adaptive).min() < 1e-12:
+    adaptive = 2 * (counts.sum(axis=0) @ values) / size
+    if adaptive and unlabelled is None and np.abs(values - adaptive).min() < 1e-12:
         adaptive = 2 * values[levels].mean()  # on a tie, round as the field's tools do
     bins = (values * 255).astype(np.uint8)
     # Pixels marked in each class: at the 256 thresholds, then at the adaptive one, then at one half.
@@ -43,13 +56,13 @@ def score_map(levels: np.ndarray, mask: np.ndarray, stretch: bool = True) -> Sco
     single = {
         "s_measure": _structure(quadrants, values, mask.shape, row, column),
         "weighted_f": _weighted_f(levels, mask, values, counts) if area else 0,
-        "mae": (counts[0] @ values + counts[1] @ (1 - values)) / mask.size,
+        "mae": (counts[0] @ values + counts[1] @ (1 - values)) / size,
         "e_adaptive": e[256],
         "f_adaptive": f[256],
         "iou": true[257] / max(area + false[257], 1),
         "dice": 2 * true[257] / max(area + true[257] + false[257], 1),
     }
-    curves = {"e": e, "f": f, "precision": precision, "recall": recall}
+    curves = dict(zip(CURVES, (e, f, precision, recall), strict=True))
     return Scores({key: float(value) for key, value in single.items()}, {k: c[:256] for k, c in curves.items()})
 
 

@@ -8,11 +8,10 @@ import cv2
 import numpy as np
 
 from crypsis.common.errors import CrypsisError, name_some
-from crypsis.common.parallel import threaded_map
 from crypsis.common.progress import note, progress
-from crypsis.data.datasets import MASK_FOLDERS, by_stem, subfolder
-from crypsis.data.labels import check_shapes_alike, read_map, read_mask
-from crypsis.evaluation.metrics import Scores, score_map
+from crypsis.data.labels import Mask, check_shapes_alike, read_map
+from crypsis.evaluation.metrics import CURVES, Scores, score_map
+from crypsis.evaluation.pairs import Pair, pair
 
 METRICS = {
     "s_measure": "S",
@@ -27,11 +26,12 @@ METRICS = {
     "iou": "IoU",
     "dice": "Dice",
 }
-Pairs = dict[str, tuple[Path, Path]]  # by stem: the map and its mask
 
 
 @dataclass(frozen=True)
 class SetScores:
+    """The scores of one method on one set."""
+
     summary: dict[str, float]
     per_image: dict[str, dict[str, float]]
     curves: dict[str, np.ndarray]  # the mean over the images
@@ -47,45 +47,44 @@ def evaluate(
     return score_pairs(pair(Path(predictions), Path(masks)), stretch).summary
 
 
-def pair(predictions: Path, masks: Path) -> Pairs:
-    """Each folder may also be the one above: the output of `predict`, or a data set."""
-    if predictions.is_file() and masks.is_file():
-        return {masks.stem: (predictions, masks)}
-    maps, truths = by_stem(_inner(predictions, ("probs", "masks"))), by_stem(_inner(masks, MASK_FOLDERS))
-    if not truths:
-        raise CrypsisError(f"{masks} holds no masks")
-    if missing := [str(path) for stem, path in truths.items() if stem not in maps]:
-        raise CrypsisError(f"{predictions} has no prediction for {len(missing)} masks:{name_some(missing, 50)}")
-    if spare := [str(path) for stem, path in maps.items() if stem not in truths]:
-        note(f"{len(spare)} predictions have no mask, and are not scored:{name_some(spare, 50)}")
-    return {stem: (maps[stem], path) for stem, path in truths.items()}
+def score_pairs(pairs: list[Pair], stretch: bool) -> SetScores:
+    """Scores each map, and the set. With `stretch`, each map is min-max stretched first."""
+    by_mask = {one.truth.path: one for one in pairs}
+    resized: set[str] = set()
+    open_only: dict[Path, bool] = {}  # whether a mask has unlabelled pixels and no object
+    peaks: set[int] = set()
 
-
-def _inner(folder: Path, names: tuple[str, ...]) -> Path:
-    return (folder.is_dir() and subfolder(folder, names)) or folder
-
-
-def score_pairs(pairs: Pairs, stretch: bool) -> SetScores:
-    resized = []
-
-    def score(paths: tuple[Path, Path]) -> Scores:
-        levels, mask = read_map(paths[0]), read_mask(paths[1])
-        if levels.shape != mask.shape:
+    def score(path: Path, mask: Mask) -> Scores:
+        prediction = by_mask[path].prediction
+        levels, shape = read_map(prediction, stretch), mask.levels.shape
+        if mask.unlabelled is not None and mask.unlabelled.all():
+            raise CrypsisError(f"{path}: every pixel is unlabelled, so there is nothing to score; remove it")
+        open_only[path] = mask.unlabelled is not None and not mask.levels.any()
+        peaks.add(int(levels.max()))
+        if levels.shape != shape:
             if levels.shape[0] != levels.shape[1]:  # a square map is a network's raw output
-                check_shapes_alike(paths[0], levels.shape, mask.shape, "mask")
-            levels = cv2.resize(levels, mask.shape[::-1], interpolation=cv2.INTER_LINEAR)
-            resized.append(str(paths[0]))
-        return score_map(np.array(levels), mask, stretch)
+                check_shapes_alike(prediction, levels.shape, shape, "mask")
+            if stretch and levels.max() == 1:
+                levels = levels * np.uint8(255)  # or resizing would round a 0/1 map's edge
+            levels = cv2.resize(levels, shape[::-1], interpolation=cv2.INTER_LINEAR)
+            resized.add(str(prediction))
+        return score_map(np.array(levels), mask.objects, stretch, mask.unlabelled)
 
-    per_image: dict[str, dict[str, float]] = {}
-    curves: dict[str, np.ndarray] = {}
+    scores: dict[Path, Scores] = {}
     with progress("Scoring", len(pairs)) as advance:
-        for stem, scores in zip(pairs, threaded_map(score, pairs.values()), strict=True):
-            per_image[stem] = _summarised(scores.single, scores.curves)
-            curves = {key: curves.get(key, 0) + curve / len(pairs) for key, curve in scores.curves.items()}
-            advance(1)
+        for masks in dict.fromkeys(one.truth.masks for one in pairs):
+            for path, found in masks.map(score, [one.truth.path for one in pairs if one.truth.masks is masks]):
+                advance(path not in scores)
+                scores[path] = found
     if resized:
         note(f"{len(resized)} maps were resized to their masks:{name_some(sorted(resized))}")
+    if doubtful := sorted(str(path) for path in open_only if open_only[path]):
+        note(f"{len(doubtful)} masks hold unlabelled pixels but no object, and count as empty:{name_some(doubtful)}")
+    if max(peaks) == 1 and not stretch:
+        note("No map is above 1 of 255, so all are faint. If they are 0/1 masks, leave out --no-stretch")
+
+    per_image = {one.truth.name: _summarised(scores[path].single, scores[path].curves) for path, one in by_mask.items()}
+    curves = {key: np.mean([one.curves[key] for one in scores.values()], axis=0) for key in CURVES}
     means = {key: float(np.mean([row[key] for row in per_image.values()])) for key in METRICS}
     return SetScores({"count": len(pairs), **_summarised(means, curves)}, per_image, curves)
 

@@ -8,8 +8,9 @@ import numpy as np
 from crypsis.common.errors import CrypsisError
 from crypsis.common.files import write_file
 from crypsis.common.tables import write_csv
-from crypsis.data.datasets import MASK_FOLDERS
-from crypsis.evaluation.scoring import METRICS, SetScores, pair, score_pairs
+from crypsis.data.layouts.paired import MASK_FOLDERS
+from crypsis.evaluation.pairs import pair
+from crypsis.evaluation.scoring import METRICS, SetScores, score_pairs
 
 Results = dict[tuple[str, str], SetScores]  # by method and set
 PAPER_COLUMNS = ("s_measure", "weighted_f", "e_mean", "mae")

@@ -20,7 +20,7 @@ from crypsis.data.labels import encode_mask
 from crypsis.data.photos import write_image
 from crypsis.inference.drawing import fitted
 from crypsis.synthesis.contrast import Reading, colour_distance, contrastive_index
-from crypsis.synthesis.inputs import check_enough, read_like, read_pair, read_salient
+from crypsis.synthesis.inputs import check_enough, read_like, read_pair, read_salient, read_unlabelled_pixels
 from crypsis.synthesis.learning import learn
 from crypsis.synthesis.settings import TranslatorSettings
 from crypsis.synthesis.translator import Translator
@@ -87,7 +87,8 @@ def _write_samples(
             rows.append([example.name, kept, *indices, *(colour_distance(picture, mask) for picture in pair)])
             if kept:
                 write_image(folder / "images" / f"{example.name}.png", pair[1])
-                write_file(folder / "masks" / f"{example.name}.png", encode_mask(mask))
+                content = encode_mask(mask, read_unlabelled_pixels(example, mask.shape))
+                write_file(folder / "masks" / f"{example.name}.png", content)
             if len(sheets[kept]) < 2 * SHEET_PAIRS:
                 sheets[kept] += [fitted(picture, 400) for picture in pair]
             advance(1)

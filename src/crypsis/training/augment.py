@@ -1,6 +1,7 @@
 """Random changes to a scene. All chance comes from the generator that is passed in."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -38,12 +39,12 @@ def augment(
     if random.random() < chances.blur:
         rgb = blurred(rgb, int(random.integers(128, 300)))
     turns = random.choice([1, 2, 3]) if random.random() < chances.turn else 0
-    return Scene(np.rot90(rgb, turns), np.rot90(scene.label, turns), scene.kind)
+    return replace(scene, rgb=rgb).transformed(lambda pixels: np.rot90(pixels, turns))
 
 
 def cropped(scene: Scene, left: float, top: float, right: float, bottom: float) -> Scene:
     window = np.s_[max(int(top), 0) : int(bottom) + 1, max(int(left), 0) : int(right) + 1]
-    return Scene(scene.rgb[window], scene.label[window], scene.kind)
+    return scene.transformed(lambda pixels: pixels[window])
 
 
 def zoomed(scene: Scene, random: Random) -> Scene:
@@ -81,7 +82,7 @@ def empty_crop(scene: Scene, random: Random, least: float = 0.25, most: float = 
     """A part of the scene without the object, if one can be found."""
     for share in np.linspace(most, least, 24)[random.integers(12) :]:
         crop = _random_crop(scene, share, random)
-        if not crop.label.any():
+        if not crop.label.any() and (crop.unlabelled is None or not crop.unlabelled.any()):
             return Scene(crop.rgb, crop.label, "empty")
     return None
 

@@ -8,11 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from crypsis.common.errors import CrypsisError
 from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import Kind
+from crypsis.data.labels import BACKGROUND, OBJECT
 from crypsis.training.augment import Random, augment
 from crypsis.training.corpus import Corpus, Scene
-from crypsis.training.settings import Settings
+from crypsis.training.settings import Settings, resolve_settings
 
 PhaseName = Literal["frozen", "tuned"]
 
@@ -40,13 +42,23 @@ class Batch:
     labels: Tensor  # N×1×S×S uint8, as in `Scene`
     kinds: list[str]
     flipped: list[bool]
+    unlabelled: Tensor | None = None  # N×1×S×S uint8, as in `Scene`
 
     def to(self, device: torch.device) -> "Batch":
         images = self.images.to(device, memory_format=torch.channels_last)
-        return Batch(images, self.labels.to(device), self.kinds, self.flipped)
+        unlabelled = None if self.unlabelled is None else self.unlabelled.to(device)
+        return Batch(images, self.labels.to(device), self.kinds, self.flipped, unlabelled)
 
     def rows(self, *kinds: str) -> list[int]:
         return [row for row, kind in enumerate(self.kinds) if kind in kinds]
+
+    def classes(self, row: int) -> tuple[Tensor, Tensor]:
+        """Two 1×S×S bool tensors: the pixels that a photo's label calls object, and background."""
+        label = self.labels[row]
+        if self.kinds[row] == "scribble":
+            return label == OBJECT, label == BACKGROUND
+        unlabelled = 0 if self.unlabelled is None else self.unlabelled[row]
+        return label > 128, label.int() + unlabelled <= 128
 
 
 def automatic_epochs(phase: PhaseName, photos: int) -> int:
@@ -61,19 +73,43 @@ def epoch_share(settings: Settings, name: str, kind: Kind) -> float:
     return 1 if fnmatchcase(name, settings.favour) else settings.other_share
 
 
-def _epoch_order(shares: dict[int, float], random: Random) -> list[int]:
-    return [i for i in random.permutation(list(shares)).tolist() if shares[i] == 1 or random.random() < shares[i]]
+def check_favour(settings: Settings, names: list[str]) -> None:
+    """Refuses a `favour` pattern that matches none of the names of the labelled training photos."""
+    if not any(fnmatchcase(name, settings.favour) for name in names):
+        raise CrypsisError(
+            f'bad setting: favour = "{settings.favour}" matches no labelled training photo; '
+            f"their names have no suffix and look like {names[0]}, and case counts"
+        )
+
+
+def _epoch_order(shares: dict[int, float], least: int, random: Random) -> list[int]:
+    """The photos of an epoch. Where chance draws fewer than `least`, others fill it up."""
+    shuffled = random.permutation(list(shares)).tolist()
+    drawn = [i for i in shuffled if shares[i] == 1 or random.random() < shares[i]]
+    return drawn if len(drawn) >= least else list(dict.fromkeys(drawn + shuffled))[:least]
+
+
+def _phase_sizes(settings: Settings, name: PhaseName, size: int) -> list[int]:
+    """None is above `size`. Where the preset's sizes end below it, the last phase goes on to it."""
+    sizes = getattr(settings, name).sizes
+    is_last = name == "tuned" or settings.tuned.epochs == 0
+    if sizes and is_last and size > max(sizes):
+        preset = resolve_settings(None, {"model": settings.model})
+        if sizes == getattr(preset, name).sizes and size > max(preset.tuned.sizes):
+            return [*sizes, size]
+    return [min(side, size) for side in sizes] or [size]
 
 
 def plan(settings: Settings, shares: dict[int, float], size: int, processes: int) -> list[Step]:
+    """Every step of a run. `shares` has each training photo's chance to be in an epoch, and `size` is the model's."""
     steps = []
     phases: tuple[PhaseName, ...] = ("frozen", "tuned")
     for number, name in enumerate(phases):
         phase = getattr(settings, name)
         epochs = automatic_epochs(name, len(shares)) if phase.epochs == "auto" else phase.epochs
-        sizes = [min(side, size) for side in phase.sizes] or [size]
+        sizes = _phase_sizes(settings, name, size)
         for epoch in range(epochs):
-            order = _epoch_order(shares, np.random.default_rng([settings.seed, number, epoch]))
+            order = _epoch_order(shares, processes, np.random.default_rng([settings.seed, number, epoch]))
             batches = [order[start : start + settings.batch] for start in range(0, len(order), settings.batch)]
             if len(batches) > 1 and len(batches[-1]) < processes:  # every process needs a photo
                 batches[-2:] = [batches[-2] + batches[-1]]
@@ -110,6 +146,13 @@ class Sampler:
     def _stacked(self, samples: list[tuple[Scene, bool]]) -> Batch:
         normalised = self.corpus.preprocessing.normalised
         images = np.stack([normalised(s.rgb)[..., :: -1 if flip else 1] for s, flip in samples])
-        labels = np.stack([s.label[None, :, :: -1 if flip else 1] for s, flip in samples])
-        kinds: list[str] = [scene.kind for scene, _ in samples]
-        return Batch(torch.from_numpy(images), torch.from_numpy(labels), kinds, [flip for _, flip in samples])
+        scenes, flips = [scene for scene, _ in samples], [flip for _, flip in samples]
+
+        def stack(planes: list[np.ndarray]) -> Tensor:
+            turned = [plane[None, :, :: -1 if flip else 1] for plane, flip in zip(planes, flips, strict=True)]
+            return torch.from_numpy(np.stack(turned))
+
+        batch = Batch(torch.from_numpy(images), stack([s.label for s in scenes]), [s.kind for s in scenes], flips)
+        if any(scene.unlabelled is not None for scene in scenes):
+            batch.unlabelled = stack([np.zeros_like(s.label) if s.unlabelled is None else s.unlabelled for s in scenes])
+        return batch

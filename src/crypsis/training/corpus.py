@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +13,9 @@ import torch
 from crypsis.common.errors import CrypsisError, name_some
 from crypsis.common.parallel import threaded_map
 from crypsis.common.progress import note, progress
-from crypsis.data.datasets import Example, Kind, LabelChoice, read_dataset, read_unlabelled
-from crypsis.data.labels import OBJECT, check_shapes_alike, read_scribbles, read_soft_mask, resize_scribbles
-from crypsis.data.photos import read_photo
+from crypsis.data.datasets import Dataset, Example, Kind, LabelChoice, read_dataset, read_unlabelled
+from crypsis.data.labels import BACKGROUND, OBJECT, check_shapes_alike, resize_scribbles
+from crypsis.data.photos import Photo, read_photo
 from crypsis.models.preprocessing import Preprocessing
 from crypsis.training.cache import DiskCache
 
@@ -25,33 +25,59 @@ MIN_TO_SPLIT = 20  # with fewer photos of a kind, none can be spared
 
 @dataclass(frozen=True)
 class Scene:
+    """A photo and its label, at one size."""
+
     rgb: np.ndarray  # h×w×3 uint8
     label: np.ndarray  # h×w uint8: a soft mask on 0..255, scribbles, or zeros
     kind: Kind
+    unlabelled: np.ndarray | None = None  # h×w uint8 on 0..255: how much of each pixel a mask leaves open
 
     @property
     def object_pixels(self) -> np.ndarray:
+        """h×w bool."""
         return self.label == OBJECT if self.kind == "scribble" else self.label > 128
 
+    def transformed(self, change: Callable[[np.ndarray], np.ndarray]) -> "Scene":
+        """The scene with one change of geometry made to all its arrays."""
+        unlabelled = None if self.unlabelled is None else change(self.unlabelled)
+        return Scene(change(self.rgb), change(self.label), self.kind, unlabelled)
+
     def resized(self, preprocessing: Preprocessing, size: int) -> "Scene":
+        """The scene at size×size."""
+
+        def resize(pixels: np.ndarray) -> np.ndarray:
+            return np.rint(preprocessing.resized(pixels, size)).astype(np.uint8)
+
         if self.label.shape == (size, size):
             return self
-        rgb = np.rint(preprocessing.resized(self.rgb, size)).astype(np.uint8)
         if self.kind == "scribble":
-            return Scene(rgb, resize_scribbles(self.label, size, size), self.kind)
-        return Scene(rgb, np.rint(preprocessing.resized(self.label, size)).astype(np.uint8), self.kind)
+            return Scene(resize(self.rgb), resize_scribbles(self.label, size, size), self.kind)
+        return self.transformed(resize)
 
 
 def gather(data: Sequence[Path], labels: LabelChoice, empty: Sequence[Path], present: Sequence[Path]) -> list[Example]:
+    """The examples to train and validate on. All that is left out is named."""
     examples = []
     for root in data:
         dataset = read_dataset(root, labels)
-        examples += dataset.examples
-        for paths, fault in ((dataset.unlabelled, "photos have no label"), (dataset.orphans, "labels have no photo")):
-            if paths:
-                note(f"{root}: {len(paths)} {fault}, and are left out:{name_some([str(p) for p in paths], 50)}")
+        examples += dataset.examples + dataset.validation
+        _note_left_out(root, dataset)
     examples += [example for folder in empty for example in read_unlabelled(folder, "empty")]
     return examples + [example for folder in present for example in read_unlabelled(folder, "present")]
+
+
+def _note_left_out(root: Path, dataset: Dataset) -> None:
+    for paths, fault in (
+        (dataset.unlabelled, "photos have no label"),
+        (dataset.orphans, "labels have no photo"),
+        ([example.photo for example in dataset.outside], "labelled photos are not in train/ or train.txt"),
+    ):
+        if paths:
+            note(f"{root}: {len(paths)} {fault}, and are left out:{name_some([str(path) for path in paths], 50)}")
+    if dataset.test:
+        note(f"{root}: its {len(dataset.test)} test photos are left out")
+    for line in dataset.faults + dataset.catalogue.remarks:
+        note(line)
 
 
 def held_out(examples: list[Example], share: float) -> list[Example]:
@@ -81,14 +107,14 @@ class Corpus:
                     if scene.kind == "scribble" and (scene.label.max() == OBJECT or not scene.object_pixels.any()):
                         one_class.append(str(examples[index].label))
                 advance(1)
-        if faults:
-            raise CrypsisError(f"{len(faults)} files cannot be used; mend or remove them:{name_some(faults, 50)}")
+        if faults := list(dict.fromkeys(faults)):  # every mask of an ambiguous folder says the same
+            raise CrypsisError(f"these files cannot be used; mend or remove them:{name_some(faults, 50)}")
         if self.resized_labels:
             note(f"These labels were resized to their photos:{name_some(sorted(self.resized_labels), 50)}")
         if blank:
-            note(f"These scribble files hold no stroke, and are left out:{name_some(blank, 50)}")
+            note(f"These labels hold no stroke or other labelled pixel, and are left out:{name_some(blank, 50)}")
         if one_class:
-            note(f"These scribble files hold strokes of one class only:{name_some(one_class)}")
+            note(f"These labels mark one class only, and leave the rest open:{name_some(one_class)}")
 
     def _try(self, index: int) -> Scene | CrypsisError:
         try:
@@ -99,12 +125,18 @@ class Corpus:
     def __getitem__(self, index: int) -> Scene:
         key, kind = f"photo-{index}", self.examples[index].kind
         if cached := self.cache.get(key):
-            rgb, label = (tensor.numpy() for tensor in cached)
+            rgb, label, *unlabelled = (tensor.numpy() for tensor in cached)
+            scene = Scene(rgb, label, kind, *unlabelled)
         else:
             scene = self._read(self.examples[index])
-            rgb, label = scene.rgb, scene.label
-            self.cache.put(key, [torch.tensor(rgb), torch.tensor(label)])
-        return Scene(rgb, label, "empty" if kind == "mask" and label.max() <= 128 else kind)
+            arrays = (scene.rgb, scene.label, scene.unlabelled)
+            self.cache.put(key, [torch.tensor(array) for array in arrays if array is not None])
+        if kind != "mask" or scene.label.max() > 128:
+            return scene
+        if scene.unlabelled is None:
+            return Scene(scene.rgb, scene.label, "empty")
+        # An object may hide in what is unlabelled, so this says no more than strokes on the background do.
+        return Scene(scene.rgb, (scene.unlabelled == 0) * np.uint8(BACKGROUND), "scribble")
 
     def _read(self, example: Example) -> Scene:
         side = 2 * self.preprocessing.size
@@ -114,23 +146,29 @@ class Corpus:
             shape = (max(round(rgb.shape[1] * shrink), 1), max(round(rgb.shape[0] * shrink), 1))
             rgb = cv2.resize(rgb, shape, interpolation=cv2.INTER_AREA)
         height, width = rgb.shape[:2]
-        label: np.ndarray = np.zeros((height, width), np.uint8)
-        if example.label:
-            label = (read_scribbles if example.kind == "scribble" else read_soft_mask)(example.label)
-            if label.shape != (photo.height, photo.width):
-                check_shapes_alike(example.label, label.shape, (photo.height, photo.width), "photo")
-                self.resized_labels.add(str(example.label))
-            if example.kind == "scribble":
-                label = resize_scribbles(label, width, height)
-            else:
-                label = cv2.resize(label, (width, height), interpolation=cv2.INTER_AREA)
-        scene = Scene(rgb, label, example.kind)
+        scene = Scene(rgb, np.zeros((height, width), np.uint8), example.kind)
+        if example.kind == "scribble":
+            scribbles = example.read_scribbles()
+            self._check_shape(example, scribbles, photo)
+            scene = Scene(rgb, resize_scribbles(scribbles, width, height), "scribble")
+        elif example.kind == "mask":
+            mask = example.read_mask()
+            self._check_shape(example, mask.levels, photo)
+            planes = [mask.levels] if mask.unlabelled is None else [mask.levels, mask.unlabelled * np.uint8(255)]
+            label, *unlabelled = (cv2.resize(p, (width, height), interpolation=cv2.INTER_AREA) for p in planes)
+            scene = Scene(rgb, label, "mask", *unlabelled)
         return scene if self.keep_detail else scene.resized(self.preprocessing, self.preprocessing.size)
 
+    def _check_shape(self, example: Example, label: np.ndarray, photo: Photo) -> None:
+        if label.shape != (photo.height, photo.width):
+            check_shapes_alike(example.label, label.shape, (photo.height, photo.width), "photo")
+            self.resized_labels.add(str(example.label))
+
     def split(self, share: float) -> tuple[list[int], list[int]]:
-        """Training and validation indices, with the share held out of each kind."""
-        held: set[Example] = set()
+        """Training and validation indices. Where a set has no validation photos, the share is held out of each kind."""
+        held = {example for example in self.examples if example.validates}
+        undecided = [index for index in self.kinds if self.examples[index].validates is None]
         for kind in set(self.kinds.values()):
-            held.update(held_out([self.examples[i] for i in self.kinds if self.kinds[i] == kind], share))
+            held.update(held_out([self.examples[i] for i in undecided if self.kinds[i] == kind], share))
         validation = [i for i in self.kinds if self.examples[i] in held]
         return [i for i in self.kinds if self.examples[i] not in held], validation

@@ -30,11 +30,17 @@ def _scaled(maps: Tensor, factor: float) -> Tensor:
 
 
 def mask_terms(outputs: Outputs, map_weights: list[float], batch: Batch) -> Terms:
+    """The terms of photos with a mask, and of empty scenes. Unlabelled pixels weigh nothing."""
     terms: Terms = {}
     if not (rows := batch.rows("mask", "empty")):
         return terms
     masks = batch.labels[rows] / 255
-    weights = outline_weights(masks)
+    if batch.unlabelled is None:
+        weights = outline_weights(masks)
+    else:  # after resizing, a pixel may be labelled in part; its target is that of the labelled part
+        labelled = 1 - batch.unlabelled[rows] / 255
+        masks = (masks / labelled.clamp(min=1 / 255)).clamp(max=1)
+        weights = outline_weights(masks) * labelled
     # The IoU of an empty mask rewards nothing short of a perfectly blank map.
     marked = [place for place, row in enumerate(rows) if batch.kinds[row] == "mask"]
     for number, (weight, logits) in enumerate(zip(map_weights, outputs.maps, strict=True)):

@@ -14,12 +14,13 @@ from crypsis.common.errors import CrypsisError
 from crypsis.common.files import claiming
 from crypsis.common.parallel import threaded_map
 from crypsis.common.progress import note, progress
+from crypsis.data.datasets import Example
 from crypsis.models import modelfile
 from crypsis.models.card import NAMED, Card, locate, read_card, shipped_file
 from crypsis.models.network import Network
-from crypsis.training.batches import Batch, Sampler, Step, epoch_share, plan
+from crypsis.training.batches import Batch, Sampler, Step, check_favour, epoch_share, plan
 from crypsis.training.cache import DiskCache
-from crypsis.training.checkpoint import MODEL_FILE, Checkpoint, Checkpointer, fingerprint, recorded_settings
+from crypsis.training.checkpoint import DATA, MODEL_FILE, Checkpoint, Checkpointer, fingerprint, recorded_settings
 from crypsis.training.corpus import Corpus, gather
 from crypsis.training.finish import finish
 from crypsis.training.machine import Machine
@@ -28,6 +29,10 @@ from crypsis.training.trainer import Trainer
 
 Folders = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 VALIDATIONS = 4  # per phase on a CPU, where they cost as much as training
+NO_EMPTY_SCENES = (
+    "This run has no empty scenes, so its model cannot tell blank photos, and may mark something in each. To teach it, "
+    "add --empty with a folder of blank photos, give some photos an all-black mask, or press X on them in the page"
+)
 
 
 def train(
@@ -54,6 +59,7 @@ def train(
     earlier = recorded_settings(folder)
     chosen = resolve_settings(Path(recipe) if recipe else None, overrides, earlier)
     examples = gather(_paths(data), chosen.labels, _paths(empty), _paths(present))
+    examples = _as_begun(examples, earlier)
     machine = Machine(chosen.device, chosen.precision)
     network, card = _starting_point(chosen, earlier)
     note(f"Licence: {card.licence}")
@@ -72,6 +78,11 @@ def train(
             raise CrypsisError("no label marks an object, so there is nothing to learn")
         if min(chosen.batch, len(training)) < machine.processes:
             raise CrypsisError(f"{machine.processes} processes need a batch of at least as many photos")
+        labelled = [examples[index].name for index in training if corpus.kinds[index] in ("mask", "scribble")]
+        if not earlier:
+            check_favour(chosen, labelled)
+        if not any(corpus.kinds[index] == "empty" for index in training):
+            note(NO_EMPTY_SCENES)
         shares = {index: epoch_share(chosen, examples[index].name, corpus.kinds[index]) for index in training}
         steps = plan(chosen, shares, card.preprocessing.size, machine.processes)
         trainer = Trainer(network, chosen, Sampler(corpus, chosen, training), machine)
@@ -88,6 +99,12 @@ def train(
 
 def _paths(folders: Folders) -> list[Path]:
     return [Path(folders)] if isinstance(folders, str | os.PathLike) else [Path(folder) for folder in folders]
+
+
+def _as_begun(examples: list[Example], earlier: dict[str, Any]) -> list[Example]:
+    """A run that was begun without its set's validation photos goes on with those that it held out itself."""
+    without = [replace(example, validates=None) for example in examples if not example.validates]
+    return without if earlier and without != examples and fingerprint(without) == earlier[DATA] else examples
 
 
 def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Network, Card]:

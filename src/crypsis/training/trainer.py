@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crypsis.data.labels import BACKGROUND, OBJECT
 from crypsis.losses.cross_view import draw_transform
 from crypsis.models.modelfile import hub_keys
 from crypsis.models.network import Network, Outputs, resize
@@ -106,7 +105,7 @@ class Trainer:
 def _overlaps(outputs: Outputs, batch: Batch) -> list[float]:
     scores = []
     found = resize(outputs.logits.float(), batch.labels.shape[2:]) > 0
-    for mask, label, kind in zip(found, batch.labels, batch.kinds, strict=True):
-        inside, outside = (label == OBJECT, label == BACKGROUND) if kind == "scribble" else (label > 128, label <= 128)
+    for row, mask in enumerate(found):
+        inside, outside = batch.classes(row)
         scores.append(float(((mask & inside).sum() + 1) / (inside.sum() + (mask & outside).sum() + 1)))
     return scores

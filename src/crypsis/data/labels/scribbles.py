@@ -1,6 +1,9 @@
-"""The one label reader: masks and scribbles, however they were saved."""
+"""Scribbles: S-COD's values, or strokes of paint."""
 
 import io
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -8,70 +11,78 @@ import numpy as np
 from PIL import Image
 
 from crypsis.common.errors import CrypsisError
-from crypsis.data.photos import encode_image, opened, to_8_bits, upright
+from crypsis.data.labels.pixels import is_lossy, source_name
+from crypsis.data.photos import opened, upright
 
 UNLABELLED, OBJECT, BACKGROUND = 0, 1, 2
 SCRIBBLE_PALETTE = [0, 0, 0, 255, 0, 0, 0, 255, 255]
-MAX_ASPECT_MISMATCH = 1.25
-CLASS_IDS_BELOW = 16
+VALUES_BELOW = 16  # a file that is no brighter holds values, not paint
 
 
-def read_map(path: Path) -> np.ndarray:
-    """A prediction map as H×W uint8. One of only 0 and 1 is a binary mask, and comes as 0 and 255."""
-    with opened(path) as image:
-        levels = _brightness(upright(image))
-    return levels * np.uint8(255) if levels.max() == 1 else levels
+class ContradictionError(CrypsisError):
+    """A palette's values say one class, and its colours the other."""
 
 
-def read_soft_mask(source: Path | bytes) -> np.ndarray:
-    """A mask as H×W uint8, 0 for background and 255 for the object, with any soft edge kept."""
-    with opened(source) as image:
-        lossy = image.format == "JPEG"
-        image = upright(image)
-        levels = _brightness(image)
-        if image.mode == "P" and not levels.any():
-            levels = (np.asarray(image) != np.asarray(image).min()).astype(np.uint8)  # a palette of blacks
-    peak = int(levels.max())
-    if peak == 0 or peak > 250 or (lossy and 1 < peak < CLASS_IDS_BELOW):
-        return levels
-    if peak < CLASS_IDS_BELOW:
-        return (levels > 0) * np.uint8(255)
-    return cv2.convertScaleAbs(levels, alpha=255 / peak)  # painted in a darker colour
+class ScribbleSet:
+    """The scribble files of one folder."""
 
+    def __init__(self, files: Iterable[Path], ours: bool = False) -> None:
+        """With `ours`, the annotation page writes here too, and its palette says nothing about other files."""
+        self._files, self.ours = list(files), ours
 
-def read_mask(source: Path | bytes) -> np.ndarray:
-    """A mask as H×W bool, cut above 128 as the field does."""
-    return read_soft_mask(source) > 128
+    def read(self, path: Path) -> np.ndarray:
+        """Scribbles as H×W uint8: 0 unlabelled, 1 object, 2 background."""
+        return self._read(path)[0]
 
+    def describe(self, path: Path) -> str:
+        """How the file is read, in words."""
+        return self._read(path)[1]
 
-def _brightness(image: Image.Image) -> np.ndarray:
-    if image.mode == "L":
-        return np.asarray(image)
-    if image.mode.startswith(("I", "F")):
-        return to_8_bits(np.asarray(image))
-    red, green, blue, alpha = cv2.split(np.asarray(image.convert("RGBA")))
-    brightest = cv2.max(cv2.max(red, green), blue)
-    if alpha.min() == 255:
-        return brightest
-    painted = cv2.multiply(brightest, alpha, scale=1 / 255)
-    return painted if painted.any() else alpha  # black paint on a clear layer
+    def _read(self, path: Path) -> tuple[np.ndarray, str]:
+        try:
+            return _decode(path, by_colour=False)
+        except ContradictionError:
+            if not self._palettes_vary:
+                raise
+            return _decode(path, by_colour=True)
+
+    @cached_property
+    def _palettes_vary(self) -> bool:
+        """Whether the value 1 is red in one file and not in another. Then an editor has numbered the colours."""
+        meanings = set()
+        for path in self._files:
+            with suppress(CrypsisError), opened(path) as image:
+                palette = (image.mode == "P" and image.getpalette()) or []
+                if len(palette) >= 6 and not (self.ours and palette[:9] == SCRIBBLE_PALETTE):
+                    meanings.add(int(_classify(np.array([palette[3:6]]))[0][0]))
+        return {OBJECT, BACKGROUND} <= meanings
 
 
 def read_scribbles(source: Path | bytes) -> np.ndarray:
-    """Scribbles as H×W uint8: 0 unlabelled, 1 object, 2 background."""
-    name = source if isinstance(source, Path) else "the scribbles"
-    with opened(source) as image:
-        image = upright(image)
+    """Scribbles that belong to no set, as H×W uint8: 0 unlabelled, 1 object, 2 background."""
+    return _decode(source, by_colour=False)[0]
+
+
+def _decode(source: Path | bytes, by_colour: bool) -> tuple[np.ndarray, str]:
+    """The scribbles, and how they were read in words."""
+    name = source_name(source)
+    with opened(source) as file:
+        storage, lossy = f"{file.format} {file.mode}", is_lossy(file)
+        as_values = f"{storage}: 0 is unlabelled; 1 is object; 2 is background"
+        image = upright(file)
         values = np.asarray(image)
-        if values.ndim == 2 and values.max() <= BACKGROUND and not _has_painted_palette(image, values, name):
-            return values.astype(np.uint8)
+        if lossy and 0 < values.max() < VALUES_BELOW:
+            raise CrypsisError(f"{name}: JPEG does not keep the values 0, 1 and 2; save the scribbles as PNG")
+        are_values = values.ndim == 2 and values.min() >= 0 and values.max() <= BACKGROUND
+        if are_values and not by_colour and not _has_painted_palette(image, values, name):
+            return values.astype(np.uint8), as_values
         rgba = np.asarray(image.convert("RGBA"))
     if rgba[..., :3].max() <= BACKGROUND and rgba[..., 0].any():
-        return rgba[..., 0].copy()  # 0/1/2, saved as colour
-    return _from_paint(rgba, name)
+        return rgba[..., 0].copy(), as_values  # 0/1/2, saved as colour
+    return _from_paint(rgba, lossy, name), f"{storage}: red is object; cyan, green and blue are background"
 
 
-def _has_painted_palette(image: Image.Image, pixels: np.ndarray, name: object) -> bool:
+def _has_painted_palette(image: Image.Image, pixels: np.ndarray, name: str) -> bool:
     """Whether the colours rather than the values say what is what: an editor numbers its colours in any order."""
     if image.mode != "P":
         return False
@@ -84,7 +95,7 @@ def _has_painted_palette(image: Image.Image, pixels: np.ndarray, name: object) -
         return False
     if painted[values == UNLABELLED].any():
         return True
-    raise CrypsisError(
+    raise ContradictionError(
         f"{name}: its palette values (1 object, 2 background) contradict its colours (red object, cyan, green "
         "or blue background); save it as RGB to go by the colours, or as grey 0/1/2"
     )
@@ -100,16 +111,17 @@ def _classify(colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return labels, painted & (labels == UNLABELLED)
 
 
-def _from_paint(rgba: np.ndarray, name: object) -> np.ndarray:
-    touched = (rgba[..., 3] > 127) & rgba[..., :3].any(axis=2)
+def _from_paint(rgba: np.ndarray, lossy: bool, name: str) -> np.ndarray:
+    alpha = rgba[..., 3]
+    touched = (alpha > alpha.max() // 2) & rgba[..., :3].any(axis=2)  # the brush may be translucent
     colours = rgba[touched][:, :3]
-    if len(colours) and colours.max() < CLASS_IDS_BELOW:
+    if len(colours) and colours.max() < VALUES_BELOW:
         raise CrypsisError(f"{name}: holds the value {colours.max()}; scribbles are 0, 1 (object), 2 (background)")
     scribbles, foreign = np.zeros(touched.shape, np.uint8), np.zeros(touched.shape, bool)
     scribbles[touched], foreign[touched] = _classify(colours)
-    # Where two soft strokes cross, their colours mix.
+    # Colours mix where two soft strokes cross, and in a JPEG along every stroke.
     near = [cv2.dilate((scribbles == c).view(np.uint8), np.ones((5, 5), np.uint8)) for c in (OBJECT, BACKGROUND)]
-    foreign &= ~np.logical_and(*near)
+    foreign &= ~(np.logical_or(*near) if lossy else np.logical_and(*near))
     if foreign.any():
         found, counts = np.unique(rgba[foreign][:, :3], axis=0, return_counts=True)
         named = ", ".join("#" + bytes(colour).hex() for colour in found[np.argsort(-counts)[:3]])
@@ -118,11 +130,6 @@ def _from_paint(rgba: np.ndarray, name: object) -> np.ndarray:
             "cyan, green or blue, on black or transparent"
         )
     return scribbles
-
-
-def encode_mask(mask: np.ndarray) -> bytes:
-    """A PNG of 0 and 255."""
-    return encode_image(mask.view(np.uint8) * np.uint8(255), ".png")
 
 
 def encode_scribbles(scribbles: np.ndarray) -> bytes:
@@ -144,13 +151,3 @@ def resize_scribbles(scribbles: np.ndarray, width: int, height: int) -> np.ndarr
         )
         scribbles = np.where(on_background > on_object, BACKGROUND, on_object > 0).astype(np.uint8)
     return cv2.resize(scribbles, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-
-
-def check_shapes_alike(name: object, shape: tuple[int, ...], other: tuple[int, ...], other_name: str) -> None:
-    """Refuses a label or map that cannot be a resized copy of its partner."""
-    ratio = (shape[1] / shape[0]) / (other[1] / other[0])
-    if max(ratio, 1 / ratio) > MAX_ASPECT_MISMATCH:
-        raise CrypsisError(
-            f"{name} is {shape[1]}×{shape[0]} but its {other_name} is {other[1]}×{other[0]}; "
-            "is it rotated, or from another photo?"
-        )
