@@ -27,3 +27,9 @@ class SequenceInfo:
 
 class LostFramesError(CrypsisError):
     """A sequence has unreadable frames or is cut short. It is raised after every readable frame was given."""
+
+
+def describe_frames(numbers: list[int], most: int = 5) -> str:
+    """Such as "frame 3" or "frames 3, 4 and 9", cut after `most`."""
+    shown = [str(number) for number in numbers[:most]] + [f"{len(numbers) - most:,} more"] * (len(numbers) > most)
+    return f"frame {shown[0]}" if len(shown) == 1 else f"frames {', '.join(shown[:-1])} and {shown[-1]}"

@@ -20,6 +20,7 @@ UNREAD_KINDS = {
     "other video": ".264 .265 .braw .dav .h264 .h265 .hevc .insv .r3d .rm .rmvb .seq",
 }
 KIND_OF_SUFFIX = {suffix: kind for kind, suffixes in UNREAD_KINDS.items() for suffix in suffixes.split()}
+TYPESCRIPT_SUFFIXES = (".ts", ".mts")  # MPEG streams have them too
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ def list_media(folder: Path, skip: Collection[Path] = ()) -> Listing:
 
     for path in files_below(folder, note_closed, skip):
         suffix = path.suffix.lower()
+        if path.suffix in TYPESCRIPT_SUFFIXES and _is_text(path):
+            continue
         if suffix in PHOTO_SUFFIXES or suffix in VIDEO_SUFFIXES:
             listing.files.append(path)
         elif suffix in KIND_OF_SUFFIX:
@@ -61,3 +64,13 @@ def unread_note(unread: Counter[str]) -> str | None:
         return None
     counts = ", ".join(f"{count:,} {kind} file{'s' if count > 1 else ''}" for kind, count in unread.most_common())
     return f"not read: {counts}; convert them to JPEG, TIFF or MP4 to include them"
+
+
+def _is_text(path: Path) -> bool:
+    """Whether the file starts as text. A video's first kilobytes hold zero bytes."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(4096)
+    except OSError:
+        return False
+    return bool(head) and b"\0" not in head

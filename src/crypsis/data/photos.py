@@ -3,27 +3,28 @@
 import io
 import os
 import struct
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import cv2
 import numpy as np
-import pillow_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from crypsis.common.errors import CrypsisError
 from crypsis.common.files import write_file
+from crypsis.data.capture_times import format_time, parse_time
+from crypsis.data.formats import StoredPicture, array_image, open_picture, pillow_image
+from crypsis.data.tones import PIXELS_AT_ONCE
 
 PHOTO_SUFFIXES = frozenset(
-    [".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".heic", ".heif", ".avif"]
+    [".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".tif", ".tiff", ".btf", ".bmp", ".gif"]
+    + [".heic", ".heif", ".hif", ".avif"]
 )
-# Pillow knows more, some through outside programs, which no upload should be able to start.
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "HEIF", "AVIF")
 MAX_MEGAPIXELS = 250.0
+MAX_BYTES_PER_PIXEL = 16  # of the pixel limit, for a file of many bands
 UPRIGHT: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -34,11 +35,8 @@ UPRIGHT: dict[object, Image.Transpose] = {
     8: Image.Transpose.ROTATE_90,
 }
 
-pillow_heif.register_heif_opener()
-Image.MAX_IMAGE_PIXELS = None  # `opened` applies our own, higher limit
-warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # it warns of damaged EXIF
-
-PhotoSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+FileSource = str | os.PathLike[str] | bytes
+PhotoSource = FileSource | Image.Image | np.ndarray
 
 
 class TooLargeError(CrypsisError):
@@ -47,138 +45,174 @@ class TooLargeError(CrypsisError):
 
 @dataclass(frozen=True)
 class Photo:
+    """A decoded, upright picture."""
+
     rgb: np.ndarray  # h×w×3 uint8; smaller than height×width if it was read reduced
     width: int
     height: int
     taken: str | None = None  # the camera's local time, as YYYY-MM-DD HH:MM:SS
 
 
+def read_photo(source: PhotoSource, min_side: int | None = None, max_megapixels: float = MAX_MEGAPIXELS) -> Photo:
+    """Reads a path, a file's bytes, a PIL image or an array. Bad input raises `CrypsisError`.
+
+    With `min_side`, a large photo comes reduced by a whole factor, with no side brought below that.
+    """
+    if not isinstance(source, str | os.PathLike | bytes | Image.Image | np.ndarray):
+        raise CrypsisError(f"a photo is a path, a PIL image or an RGB array, not {type(source).__name__}")
+    name = _name(source)
+    with naming_faults(name):
+        if isinstance(source, np.ndarray | Image.Image):
+            return decode_photo(_in_memory(source), name, min_side, max_megapixels)
+        with _open_file(source) as file:
+            return decode_photo(open_picture(file), name, min_side, max_megapixels)
+
+
+def photo_size(source: FileSource, max_megapixels: float = MAX_MEGAPIXELS) -> tuple[int, int]:
+    """Width and height from the header alone, before any EXIF rotation."""
+    with naming_faults(_name(source)), _open_file(source) as file:
+        picture = open_picture(file)
+    check_pixels(_name(source), picture.width, picture.height, max_megapixels)
+    return picture.width, picture.height
+
+
+def decode_photo(picture: StoredPicture, name: object, min_side: int | None, max_megapixels: float) -> Photo:
+    """Checks a picture against the limit, decodes it, and turns it upright."""
+    check_pixels(name, picture.width, picture.height, max_megapixels)
+    if picture.stored_bytes > (most := max_megapixels * 1e6 * MAX_BYTES_PER_PIXEL):
+        raise TooLargeError(
+            f"{name}: its bands take {picture.stored_bytes / 1e6:,.0f} MB, above the {most / 1e6:,.0f} MB "
+            f"that go with the limit of {max_megapixels:g} megapixels"
+        )
+    if not picture.width * picture.height:
+        raise CrypsisError(f"{name}: has no pixels")
+    image = picture.decode(min_side)
+    _load(image)
+    taken = _capture_time(image)
+    reduced = image.width * image.height < picture.width * picture.height
+    on_its_side = _exif(image, ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    image = upright(image)
+    width, height = image.size
+    if reduced:
+        width, height = (picture.height, picture.width) if on_its_side else (picture.width, picture.height)
+    factor = max(1, min(image.size) // min_side) if min_side else 1
+    return Photo(_rgb(image, factor), width, height, taken)
+
+
 def check_pixels(name: object, width: int, height: int, max_megapixels: float) -> None:
+    """Raises `TooLargeError` above the limit."""
     if width * height > max_megapixels * 1e6:
         raise TooLargeError(f"{name}: {width}×{height} pixels is above the limit of {max_megapixels:g} megapixels")
 
 
 @contextmanager
-def opened(
-    source: str | os.PathLike[str] | bytes | Image.Image, max_megapixels: float = MAX_MEGAPIXELS
-) -> Iterator[Image.Image]:
-    """Opens an image without decoding it. A fault, here or in the block, becomes a message with its name."""
-    name = "the image" if isinstance(source, bytes | Image.Image) else os.fspath(source)
+def naming_faults(name: object) -> Iterator[None]:
+    """Turns what decoding raises in the block into a `CrypsisError` with the file's name. Lack of memory passes."""
     try:
-        if isinstance(source, Image.Image):
-            check_pixels(name, *source.size, max_megapixels)
-            yield source
-            return
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
-            check_pixels(name, *image.size, max_megapixels)
-            yield image
-    except UnidentifiedImageError:
-        size = len(source) if isinstance(source, bytes) else Path(name).stat().st_size
-        raise CrypsisError(f"{name}: {'not a readable image' if size else 'the file is empty'}") from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, TypeError, struct.error) as error:
-        cause = getattr(error, "strerror", None) or f"damaged image ({error})"
-        raise CrypsisError(f"{name}: {cause}") from None
+        yield
+    except (CrypsisError, MemoryError):
+        raise
+    except (UnidentifiedImageError, NotImplementedError, Image.DecompressionBombError) as error:
+        raise CrypsisError(f"{name}: {error}") from None
+    except Exception as error:  # on damaged data, decoders raise errors of every class
+        raise CrypsisError(f"{name}: {getattr(error, 'strerror', None) or f'damaged image ({error})'}") from error
+
+
+@contextmanager
+def opened(source: FileSource, max_megapixels: float = MAX_MEGAPIXELS) -> Iterator[Image.Image]:
+    """A file as Pillow opens it, not yet decoded, for the values that it stores. Faults in the block get its name."""
+    with naming_faults(_name(source)), _open_file(source) as file:
+        image = pillow_image(file)
+        check_pixels(_name(source), image.width, image.height, max_megapixels)
+        yield image
+
+
+def upright(image: Image.Image) -> Image.Image:
+    """Decodes the image and applies its EXIF rotation."""
+    _load(image)  # a TIFF turns itself as it loads, and a PNG's EXIF may follow its pixels
+    turn = UPRIGHT.get(_exif(image, ExifTags.Base.Orientation))
+    return image if turn is None else image.transpose(turn)
+
+
+def _load(image: Any) -> None:
+    """Decodes the image. Of 16-bit colour Pillow would keep only the high byte, which is black for small values."""
+    is_deep = image.mode in ("RGB", "RGBA") and ";16" in str(getattr(image, "tile", ""))
+    if is_deep and image.format in ("PNG", "TIFF") and getattr(image, "n_frames", 1) == 1:
+        deep = open_picture(image.fp).decode(None)
+        image.paste(upright(deep) if image.format == "TIFF" else deep)
+    image.load()
+
+
+def _name(source: PhotoSource) -> str:
+    return "the image" if isinstance(source, bytes | Image.Image | np.ndarray) else os.fspath(source)
+
+
+def _open_file(source: FileSource) -> IO[bytes]:
+    return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")
+
+
+def _in_memory(source: np.ndarray | Image.Image) -> StoredPicture:
+    if isinstance(source, Image.Image):
+        return StoredPicture(*source.size, lambda _: source)
+    channels = source.shape[2] if source.ndim == 3 else 1
+    if not source.size or source.ndim not in (2, 3) or channels not in (1, 3, 4) or source.dtype.kind not in "buif":
+        raise CrypsisError(f"a photo array is height×width×3 (RGB), not {source.dtype} of shape {source.shape}")
+    if channels > 1 and source.dtype.kind in "if" and not (np.isfinite(source).all() and source.min() >= 0):
+        raise CrypsisError("the pixel values are negative or not finite; give an image, not a normalised tensor")
+    return StoredPicture(source.shape[1], source.shape[0], lambda _: array_image(source))
 
 
 def _exif(image: Image.Image, tag: int, section: int | None = None) -> object:
     try:
         exif = image.getexif()
         return (exif.get_ifd(section) if section else exif).get(tag)
-    except (SyntaxError, ValueError, struct.error):
+    except (SyntaxError, ValueError, TypeError, struct.error, Warning):
         return None  # damaged EXIF does not harm the pixels
 
 
-def upright(image: Image.Image) -> Image.Image:
-    """Decodes the image and applies its EXIF rotation."""
-    if image.mode in ("RGB", "RGBA") and ";16" in str(getattr(image, "tile", "")):
-        _load_deep_colour(image)
-    image.load()  # a TIFF turns itself as it loads, and a PNG's EXIF may follow its pixels
-    turn = UPRIGHT.get(_exif(image, ExifTags.Base.Orientation))
-    return image if turn is None else image.transpose(turn)
-
-
-def _load_deep_colour(image: Any) -> None:
-    """Pillow keeps only the high byte of 16-bit colour, which is almost black for a 12-bit sensor."""
-    image.fp.seek(0)
-    content = np.frombuffer(image.fp.read(), np.uint8)
-    if max(high for _, high in image.getextrema()[:3]) < 64:
-        pixels = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
-        if pixels is not None and pixels.shape[1::-1] == image.size:
-            image.paste(Image.fromarray(to_8_bits(pixels[..., 2::-1])))
-
-
-def read_photo(source: PhotoSource, min_side: int | None = None, max_megapixels: float = MAX_MEGAPIXELS) -> Photo:
-    """Reads a path, a file's bytes, a PIL image or an array.
-
-    With `min_side`, a large photo comes reduced by a whole factor, with no side brought below that.
-    """
-    if isinstance(source, np.ndarray):
-        source = _from_array(source)
-    if not isinstance(source, str | os.PathLike | bytes | Image.Image):
-        raise CrypsisError(f"a photo is a path, a PIL image or an RGB array, not {type(source).__name__}")
-    with opened(source, max_megapixels) as image:
-        width, height = image.size
-        if not width * height:
-            raise CrypsisError("the image has no pixels")
-        if min_side and image is not source:
-            image.draft(None, (min_side, min_side))
-        drafted = image.size != (width, height)
-        turned = upright(image)
-        if not drafted:
-            width, height = turned.size
-        elif _exif(image, ExifTags.Base.Orientation) in (5, 6, 7, 8):
-            width, height = height, width
-        shown = _as_rgb(turned)
-        if min_side and min(shown.size) >= 2 * min_side:
-            shown = shown.reduce(min(shown.size) // min_side)
-        return Photo(np.asarray(shown), width, height, _capture_time(image))
-
-
-def photo_size(source: Path | bytes, max_megapixels: float = MAX_MEGAPIXELS) -> tuple[int, int]:
-    """Width and height from the header alone, before any EXIF rotation."""
-    with opened(source, max_megapixels) as image:
-        return image.size
-
-
-def _from_array(array: np.ndarray) -> Image.Image:
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[..., 0]
-    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
-        raise CrypsisError(f"a photo array is height×width×3 (RGB), not of shape {array.shape}")
-    return Image.fromarray(to_8_bits(array))
-
-
-def to_8_bits(values: np.ndarray) -> np.ndarray:
-    """Scales deeper pixels by the sensor depth that they need: 12-bit data in 16 bits must not turn black."""
-    if values.dtype == np.uint8:
-        return values
-    if not np.isfinite(values).all() or values.min() < 0:
-        raise CrypsisError("the pixel values are negative or not finite; give an image, not a normalised tensor")
-    peak = float(values.max())
-    white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if peak <= 2**bits - 1), peak)
-    return np.rint(values.astype(np.float32) * (255 / white)).astype(np.uint8)
-
-
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        image = Image.fromarray(to_8_bits(np.asarray(image)))
-    if image.mode == "CMYK" and image.info.get("icc_profile"):
-        from PIL import ImageCms
-
-        profile = ImageCms.ImageCmsProfile(io.BytesIO(image.info["icc_profile"]))
-        if profile.profile.xcolor_space == "CMYK":
-            transform = ImageCms.ImageCmsTransform(
-                profile, ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")), "CMYK", "RGB"
-            )
-            image = transform.apply(image)
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
 def _capture_time(image: Image.Image) -> str | None:
-    taken = _exif(image, ExifTags.Base.DateTimeOriginal, ExifTags.IFD.Exif)
-    return taken.strip("\0 ").replace(":", "-", 2) or None if isinstance(taken, str) else None
+    original = _exif(image, ExifTags.Base.DateTimeOriginal, ExifTags.IFD.Exif)
+    misplaced = _exif(image, ExifTags.Base.DateTimeOriginal)
+    digitised = _exif(image, ExifTags.Base.DateTimeDigitized, ExifTags.IFD.Exif)
+    return format_time(parse_time(original, misplaced, digitised))
+
+
+def _rgb(image: Image.Image, factor: int) -> np.ndarray:
+    """What a viewer shows, reduced by `factor`. A large image goes in strips, which saves whole copies of it."""
+    if image.mode.startswith(("I", "F")):
+        image = array_image(np.asarray(image))
+    inks = _ink_transform(image)
+
+    def shown(part: Image.Image) -> np.ndarray:
+        if inks:
+            part = inks.apply(part)
+        if part.has_transparency_data:
+            part = Image.alpha_composite(Image.new("RGBA", part.size, "white"), part.convert("RGBA"))
+        part = part if part.mode == "RGB" else part.convert("RGB")
+        return np.asarray(part.reduce(factor) if factor > 1 else part)
+
+    rows = factor * max(1, PIXELS_AT_ONCE // (image.width * factor))
+    if image.height <= 2 * rows:
+        return shown(image)
+    rgb = np.empty((-(-image.height // factor), -(-image.width // factor), 3), np.uint8)
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        rgb[top // factor : (top + rows) // factor] = shown(strip)
+    return rgb
+
+
+def _ink_transform(image: Image.Image) -> Any:
+    """From CMYK to RGB by the image's own profile; None if it has none that works."""
+    if image.mode != "CMYK" or not image.info.get("icc_profile"):
+        return None
+    from PIL import ImageCms
+
+    try:
+        return ImageCms.buildTransform(
+            io.BytesIO(image.info["icc_profile"]), ImageCms.createProfile("sRGB"), "CMYK", "RGB"
+        )
+    except ImageCms.PyCMSError:
+        return None
 
 
 def encode_image(pixels: np.ndarray, suffix: str) -> bytes:
@@ -192,4 +226,5 @@ def encode_image(pixels: np.ndarray, suffix: str) -> bytes:
 
 
 def write_image(path: Path, pixels: np.ndarray) -> None:
+    """Writes what `encode_image` gives for the path's suffix, whole or not at all."""
     write_file(path, encode_image(pixels, path.suffix))

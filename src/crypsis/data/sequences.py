@@ -3,24 +3,25 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from crypsis.data import videos
 from crypsis.data.frames import Frame, SequenceInfo
 from crypsis.data.photos import MAX_MEGAPIXELS
+from crypsis.data.stacks import STACK_SUFFIXES, is_stack, read_pictures, stack_info
+from crypsis.data.videos import VIDEO_SUFFIXES, read_video, video_info
 
 
 def may_be_sequence(path: Path) -> bool:
     """Whether a file of this name can hold several frames. It does not touch the file."""
-    return path.suffix.lower() in videos.VIDEO_SUFFIXES
+    return _is_video(path) or path.suffix.lower() in STACK_SUFFIXES
 
 
 def is_sequence(path: Path) -> bool:
-    """Whether a file is read with `read_frames`, and not with `read_photo`. It decodes nothing and never raises."""
-    return may_be_sequence(path)
+    """Whether a file is read with `read_frames`, and not with `read_photo`. An unreadable image counts as a photo."""
+    return _is_video(path) or (may_be_sequence(path) and is_stack(path))
 
 
 def sequence_info(path: Path) -> SequenceInfo:
     """The frame count and rate, from the header. Raises `CrypsisError` if the file cannot be opened."""
-    return videos.video_info(path)
+    return video_info(path) if _is_video(path) else stack_info(path)
 
 
 def read_frames(path: Path, stride: int = 1, max_megapixels: float = MAX_MEGAPIXELS) -> Iterator[Frame]:
@@ -29,4 +30,8 @@ def read_frames(path: Path, stride: int = 1, max_megapixels: float = MAX_MEGAPIX
     If frames were unreadable or the file is cut short, `LostFramesError` is raised after the last readable frame.
     Any other `CrypsisError` means that the file gave no frame.
     """
-    return videos.read_frames(path, stride, max_megapixels)
+    return (read_video if _is_video(path) else read_pictures)(path, stride, max_megapixels)
+
+
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
