@@ -1,3 +1,8 @@
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -8,6 +13,8 @@ from crypsis.common.errors import CrypsisError
 from crypsis.data.datasets import read_dataset
 from crypsis.data.labels import read_mask, read_scribbles
 from tests.helpers import cat, contents, crypsis_run, make_dataset, save, scene
+
+REFERENCE = Path(__file__).parent / "reference"
 
 
 def open_sheet(folder, detector):
@@ -47,6 +54,46 @@ def test_an_existing_mask_is_shown_kept_until_accepted_and_then_backed_up(tmp_pa
     sheet.accept()
     assert read_mask(read_dataset(tmp_path).examples[0].label)[2, 2]
     assert list(contents(tmp_path / "crypsis-labels/replaced").values()) == [original]
+
+
+def test_the_page_shows_a_sets_labels_and_never_changes_them(tmp_path, detector):
+    before = contents(make_dataset(tmp_path, 1, ("masks", "scribbles")))
+    sheet = open_sheet(tmp_path, detector)
+    view = sheet.view()
+    assert view.state == "accepted" and (view.mask == scene(0)[1]).all() and view.scribbles.any()
+    sheet.draw(1, 3, [(2, 2)])
+    example = read_dataset(tmp_path).examples[0]
+    assert sheet.view().state == "scribbled" and example.read_scribbles()[2, 2] == 1
+    assert (example.read_scribbles()[9:] == view.scribbles[9:]).all()
+    sheet.draw(0, 999, [(2, 2)])
+    assert not sheet.view().scribbles.any()
+    sheet.mark_empty()
+    assert open_sheet(tmp_path, detector).view().state == "empty"
+    assert not read_dataset(tmp_path).examples[0].read_mask().objects.any()
+    for _ in range(3):
+        sheet.undo()
+    assert contents(tmp_path) == before and (sheet.view().scribbles == view.scribbles).all()
+
+
+def test_a_folder_that_0_2_0_labelled_opens_whole_and_unchanged(tmp_path, detector):
+    from crypsis.training.checkpoint import fingerprint
+
+    def digest(array):
+        return hashlib.sha256(array.tobytes()).hexdigest()[:16]
+
+    folder = shutil.copytree(REFERENCE / "labelled-by-0.2.0", tmp_path / "photos").resolve()
+    expected, before = json.loads((REFERENCE / "labelled-by-0.2.0.json").read_text()), contents(folder)
+    store, shown = LabelStore(folder), {}
+    for key, photo in store.photos.items():
+        view = Sheet(store, key, detector.edit(photo), History()).view()
+        mask = digest(view.mask) if view.state in ("accepted", "empty") else None
+        shown[photo.relative_to(folder).as_posix()] = {
+            "state": view.state,
+            "scribbles": digest(view.scribbles),
+            "mask": mask,
+        }
+    assert shown == expected["photos"] and contents(folder) == before
+    assert fingerprint(read_dataset(folder).examples) == expected["fingerprint"]  # so its runs resume
 
 
 def test_photos_with_one_stem_get_their_own_labels(tmp_path):

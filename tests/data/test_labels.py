@@ -1,3 +1,5 @@
+"""Scribbles, and single masks. Sets of masks are in test_mask_sets.py."""
+
 import io
 
 import numpy as np
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from crypsis.common.errors import CrypsisError
-from crypsis.data.labels import encode_scribbles, read_mask, read_scribbles, resize_scribbles
+from crypsis.data.labels import ScribbleSet, encode_scribbles, read_mask, read_scribbles, resize_scribbles
 from tests.helpers import iou, save, scene
 
 MASK = scene(0)[1]
@@ -60,6 +62,8 @@ def test_a_jpeg_mask_loses_its_noise(tmp_path):
         painted(STROKES, [(0, 0, 0), (255, 0, 0), (0, 255, 255)]),
         painted(STROKES, [(0, 0, 0), (237, 28, 36), (34, 177, 76)]),
         painted(STROKES, [(255, 255, 255, 0), (255, 0, 0, 255), (0, 0, 255, 255)]),
+        painted(STROKES, [(0, 0, 0, 0), (255, 0, 0, 100), (0, 255, 0, 100)]),
+        STROKES.astype(np.uint16),
     ],
 )
 def test_every_encoding_gives_the_same_scribbles(tmp_path, pixels):
@@ -75,6 +79,22 @@ def test_a_palette_that_contradicts_its_values_is_not_guessed_at(tmp_path):
     swapped = paletted(STROKES, [(255, 255, 255), (0, 255, 255), (255, 0, 0)])
     with pytest.raises(CrypsisError, match="contradict"):
         read_scribbles(save(tmp_path / "a.png", swapped, transparency=0))
+
+
+def test_a_set_whose_palettes_vary_goes_by_colour(tmp_path):
+    red_first = save(tmp_path / "a.png", paletted(STROKES, [(0, 0, 0), (255, 0, 0), (0, 255, 255)]))
+    cyan_first = save(tmp_path / "b.png", paletted((3 - STROKES) % 3, [(0, 0, 0), (0, 255, 255), (255, 0, 0)]))
+    assert (ScribbleSet([red_first, cyan_first]).read(cyan_first) == STROKES).all()
+    with pytest.raises(CrypsisError, match="contradict"):
+        ScribbleSet([cyan_first]).read(cyan_first)
+
+
+def test_paint_survives_jpeg_but_values_do_not(tmp_path):
+    strokes = STROKES.repeat(2, 0).repeat(2, 1)
+    read = read_scribbles(save(tmp_path / "a.jpg", painted(strokes, [(0, 0, 0), (255, 0, 0), (0, 255, 255)])))
+    assert iou(read == 1, strokes == 1) > 0.7 and iou(read == 2, strokes == 2) > 0.7
+    with pytest.raises(CrypsisError, match="b.jpg.*as PNG"):
+        read_scribbles(save(tmp_path / "b.jpg", strokes))
 
 
 def test_saved_scribbles_keep_their_values_and_are_visible():

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import py_sod_metrics as oracle
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from crypsis.evaluation.metrics import score_map
@@ -56,6 +56,20 @@ def test_every_metric_equals_pysodmetrics(case, stretch):
     assert scores.single == pytest.approx(single, abs=1e-6)
     for key, curve in curves.items():
         np.testing.assert_allclose(scores.curves[key], curve, atol=1e-6)
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.filter_too_much])
+@given(cases(), st.booleans(), st.integers(0, 255))
+def test_unlabelled_pixels_count_for_nothing(case, stretch, filling):
+    """A strip of them changes no score, whatever the map says there."""
+    levels, mask = case
+    mask[:, -4:] = False  # weighted F blurs errors over 3 pixels, and pads the picture's edge with zeros
+    assume(mask.any() and len(np.unique(levels)) > 8)
+    wider = [np.pad(array, ((0, 0), (0, 5)), constant_values=value) for array, value in ((levels, filling), (mask, 0))]
+    unlabelled = np.pad(np.zeros_like(mask), ((0, 0), (0, 5)), constant_values=True)
+    without, with_strip = score_map(levels, mask, stretch), score_map(*wider, stretch, unlabelled)
+    assert with_strip.single == pytest.approx(without.single, abs=1e-9)
+    np.testing.assert_allclose(with_strip.curves["e"], without.curves["e"], atol=1e-9)
 
 
 @pytest.mark.parametrize("place", [np.s_[-1, 2:6], np.s_[2:6, -1], np.s_[-1, -1]])

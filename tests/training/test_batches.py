@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from crypsis.models.card import NAMED
 from crypsis.training.augment import augment, close_up
@@ -22,6 +23,30 @@ def test_favoured_photos_are_in_every_epoch():
     settings = resolve_settings(None, {"favour": "mine/*", "other_share": 0.5})
     photos = [("mine/a", "mask"), ("theirs/a", "scribble"), ("theirs/b", "empty")]
     assert [epoch_share(settings, *photo) for photo in photos] == [1, 0.5, 1]
+
+
+@pytest.mark.parametrize("processes", [1, 2])
+def test_no_epoch_is_empty(processes):
+    settings = resolve_settings(None, {"frozen.epochs": 0, "tuned.epochs": 20})
+    steps = plan(settings, dict.fromkeys(range(3), 0.05), 448, processes)
+    assert [step.epoch for step in steps] == list(range(1, 21)) and min(len(s.indices) for s in steps) == processes
+
+
+@pytest.mark.parametrize(
+    ("overrides", "size", "expected"),
+    [
+        ({}, 672, [224, 336, 448, 672]),
+        ({}, 448, [224, 336, 448]),
+        ({}, 280, [224, 280]),
+        ({"tuned.epochs": 1}, 504, [224, 504]),
+        ({"tuned.epochs": 0}, 672, [224, 672]),
+        ({"tuned.sizes": [280]}, 672, [224, 280]),
+        ({"model": "crnet"}, 672, [672]),
+    ],
+)
+def test_training_ends_at_the_models_size_unless_it_is_given_sizes(overrides, size, expected):
+    sizes = [step.size for step in plan(resolve_settings(None, overrides), dict.fromkeys(range(40), 1), size, 1)]
+    assert list(dict.fromkeys(sizes)) == expected
 
 
 def test_a_turned_photo_keeps_its_label():

@@ -32,7 +32,10 @@ def _scaled(maps: Tensor, factor: float) -> Tensor:
 def mask_terms(outputs: Outputs, map_weights: list[float], batch: Batch) -> Terms:
     """The terms of photos with a mask, and of empty scenes. Unlabelled pixels weigh nothing."""
     terms: Terms = {}
-    if not (rows := batch.rows("mask", "empty")):
+    rows = batch.rows("mask", "empty")
+    if batch.unlabelled is not None:  # shrinking can leave a mask nothing else
+        rows = [row for row in rows if batch.unlabelled[row].min() < 255]
+    if not rows:
         return terms
     masks = batch.labels[rows] / 255
     if batch.unlabelled is None:

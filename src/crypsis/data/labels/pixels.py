@@ -143,7 +143,7 @@ def _flattened(image: Image.Image) -> Image.Image:
 def _unplotted(pixels: Pixels) -> Pixels:
     """The levels behind a picture whose colours all lie on a colour map, as `plt.imsave` writes it."""
     colours = np.array(sorted(pixels.colours()), np.int16)
-    if not len(colours):
+    if pixels.lossy or not len(colours):
         return pixels
     for name, colour_map in COLOUR_MAPS.items():
         table = cv2.applyColorMap(np.arange(256, dtype=np.uint8), colour_map).reshape(256, 3)[:, ::-1]

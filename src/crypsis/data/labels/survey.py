@@ -12,6 +12,7 @@ from crypsis.data.labels.pixels import BLACK, WHITE, Colour, Pixels, histogram, 
 DIM = 32  # levels below this look black: they are ids, or the noise of compression
 BRIGHT = 224  # levels from this on look white
 NOISE = 16  # how far compression moves a level
+SPECK = 4  # pixels
 SQUARE_3, SQUARE_5 = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
 
 
@@ -72,7 +73,7 @@ def survey(pixels: Pixels) -> Survey:
     colours, frame = pixels.colours(), _frame(pixels)
     has_black = BLACK in colours
     if pixels.lossy or not colours:
-        has_black = bool((pixels.distance(BLACK) < NOISE).mean() > 0.002)
+        has_black = bool(cv2.dilate(pixels.distance(BLACK), SQUARE_5).min() <= NOISE // 4)  # a patch, not ringing
     base = BLACK if has_black or frame is None else frame
     peak = max((abs(a - b) for colour in colours for a, b in zip(colour, base, strict=True)), default=0)
     found = Survey(pixels.storage, pixels.taken_from, pixels.lossy, colours, frame, has_black, base, peak)
@@ -115,6 +116,9 @@ def _blends(levels: np.ndarray, counts: np.ndarray) -> bool:
     *between, peak = np.flatnonzero(counts[1:]) + 1 if counts[1:].any() else [0]
     if not between or (peak < DIM and len(between) < 8):
         return False
+    if peak == 255 and between[-1] < DIM:  # no edge is soft: these are ids, however thin, or else stray pixels
+        dim = (levels > 0) & (levels < 255)
+        return bool(np.count_nonzero(dim) < SPECK * (cv2.connectedComponents(dim.view(np.uint8))[0] - 1))
     highest = cv2.dilate(levels, SQUARE_3)
     lowest_marked = cv2.erode(levels - np.uint8(1), SQUARE_3) + np.uint8(1)  # 0 wraps round, and so is passed over
     has_core = histogram(levels, highest == cv2.erode(levels, SQUARE_3)) > 0.1 * counts
@@ -132,16 +136,18 @@ def _plateaus(levels: np.ndarray, counts: np.ndarray) -> frozenset[int]:
 def _is_photo(levels: np.ndarray, counts: np.ndarray, plateaus: frozenset[int]) -> bool:
     """A mask is black, white or flat, with smooth slopes between. A photo is mostly none of these, or has texture."""
     every_level = np.arange(256)
-    unexplained = (every_level >= DIM) & (every_level < BRIGHT)
+    unexplained = (every_level >= NOISE // 2) & (every_level < 256 - NOISE // 2)
     for plateau in plateaus if len(plateaus) <= 8 else ():
         unexplained &= np.abs(every_level - plateau) > NOISE
     share = counts[unexplained].sum() / levels.size
-    if not 0.01 < share < 0.6:
-        return bool(share >= 0.6)
-    inside = (unexplained[levels] & (cv2.erode(levels, SQUARE_5) >= DIM // 2))[:, 1:-1]
+    if not 0.02 < share < 0.7:
+        return bool(share >= 0.7)
+    # Texture goes up and down. So does the ringing of a JPEG, but only in the blocks that an edge crosses.
+    block = np.ones((13, 13), np.uint8)
+    inside = (unexplained[levels] & (cv2.erode(levels, block) >= NOISE // 2))[:, 1:-1]
     steps = np.sign(np.diff(levels.astype(np.int16), axis=1))
     turns = steps[:, 1:] * steps[:, :-1] < 0
-    return bool(inside.sum() > 0.01 * levels.size and turns[inside].mean() > 0.12)
+    return bool(inside.mean() > 0.02 and turns[inside].mean() > 0.12)
 
 
 def _is_thin(region: np.ndarray) -> bool:
