@@ -6,6 +6,7 @@ import cv2
 import matplotlib
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -176,6 +177,22 @@ def test_one_mask_with_a_border_does_not_turn_plain_masks_into_borders(tmp_path)
     examples = make_set(tmp_path, "", [with_border(CLASSES[0]), *map(BINARY, CLASSES)])
     with pytest.raises(CrypsisError, match="3 hold nothing else"):
         examples[1].read_mask()
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float64, np.uint32, np.int16])
+def test_a_tiff_that_numpy_wrote(tmp_path, dtype):
+    tifffile.imwrite(tmp_path / "a.tif", instances(CLASSES[0], dtype, 4))
+    assert (read_mask(tmp_path / "a.tif") == (CLASSES[0] > 0)).all()
+    tifffile.imwrite(tmp_path / "a.tif", np.stack(CLASSES[:2]).astype(dtype))
+    with pytest.raises(CrypsisError, match="stack of 2 pages"):
+        read_mask(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("value", [1, 255, 65535])
+def test_16_bit_colour(tmp_path, value):
+    for classes in (CLASSES[0], CLASSES[3], np.pad([[1, 1]], 90)):
+        cv2.imwrite(str(tmp_path / "a.png"), np.dstack([(classes > 0) * np.uint16(value)] * 3))
+        assert (read_mask(tmp_path / "a.png") == (classes > 0)).all()
 
 
 def test_classes_txt_says_that_255_is_no_class(tmp_path):

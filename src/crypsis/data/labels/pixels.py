@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from crypsis.common.errors import CrypsisError
-from crypsis.data.photos import opened, upright
+from crypsis.data.formats import TIFF_SIGNATURES, read_head
+from crypsis.data.photos import MAX_MEGAPIXELS, check_pixels, naming_faults, opened, upright
 
 Colour = tuple[int, int, int]  # red, green, blue; a grey value is all three
 BLACK: Colour = (0, 0, 0)
@@ -79,6 +80,8 @@ def source_name(source: Path | bytes) -> str:
 
 def read_pixels(source: Path | bytes) -> Pixels:
     """Decodes a mask or a map, upright."""
+    if isinstance(source, Path) and source.suffix.lower() in (".tif", ".tiff") and (wide := _read_wide_tiff(source)):
+        return wide
     with opened(source) as file:
         storage, lossy = f"{file.format} {file.mode}", is_lossy(file)
         image = upright(file)
@@ -98,6 +101,25 @@ def read_pixels(source: Path | bytes) -> Pixels:
     if np.array_equal(red, green) and np.array_equal(red, blue):
         return Pixels(red, lossy, storage)
     return _unplotted(Pixels(rgb, lossy, storage))
+
+
+def _read_wide_tiff(path: Path) -> Pixels | None:
+    """A TIFF of 64-bit values, which NumPy makes by default and Pillow cannot read; None for any other picture."""
+    import tifffile
+
+    from crypsis.data.tiff import Tiff
+
+    with naming_faults(str(path)), path.open("rb") as file:
+        if not read_head(file).startswith(TIFF_SIGNATURES):
+            return None
+        if (count := Tiff(file).count) > 1:
+            raise CrypsisError(f"{path}: is a stack of {count} pages; save each page as a file of its own")
+        with tifffile.TiffFile(path) as tiff:
+            page = tiff.pages.first
+            if page.bitspersample != 64 or len(page.shape) != 2:
+                return None
+            check_pixels(path, page.imagewidth, page.imagelength, MAX_MEGAPIXELS)
+            return Pixels(page.asarray(), False, f"TIFF {page.dtype}")
 
 
 def is_lossy(file: Image.Image) -> bool:
