@@ -6,15 +6,23 @@ from functools import partial
 from browser import annotation_seconds, new_page
 from timing import photos, scratch, seconds, whole_process
 
-from crypsis.batch.reports import write_reports
+from crypsis.results.reports import write_reports
+from crypsis.results.settings import Report
+from crypsis.results.store import Store
 
 for count in (20, 20_000):
     with scratch() as work, new_page() as page:
         folder, out = photos(work / "photos", count), work / "out"
         whole_process("predict", folder / "0.jpg", "-o", out, "--report", "html")
         record = json.loads((out / "results.jsonl").read_text())
-        lines = (json.dumps(record | {"path": f"{number}.jpg", "score": number / count}) for number in range(count))
+        lines = []
+        for number in range(count):
+            source = record["source"] | {"name": f"{number}"}
+            lines.append(json.dumps(record | {"path": f"{number}.jpg", "score": number / count, "source": source}))
+            if number:
+                for kind in ("thumbnails", "overlays"):
+                    (out / kind / f"{number}.jpg").hardlink_to(out / kind / "0.jpg")
         (out / "results.jsonl").write_text("\n".join(lines) + "\n")
-        (gallery,) = write_reports(out, ["html"])
+        (gallery,) = write_reports(Store.open(out), anew=[Report.HTML])
         times = {"gallery": seconds(partial(page.goto, gallery.as_uri()), 1, 0)} | annotation_seconds(page, folder)
         print(f"{count} photos: " + ", ".join(f"{name} {time:.2f} s" for name, time in times.items()))

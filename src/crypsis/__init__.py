@@ -4,11 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from crypsis.batch.run import predict as predict
     from crypsis.common.errors import CrypsisError as CrypsisError
     from crypsis.evaluation.scoring import evaluate as evaluate
     from crypsis.inference.detector import Detector as Detector
     from crypsis.inference.detector import load as load
     from crypsis.inference.found import Found as Found
+    from crypsis.results.view import Results as Results
+    from crypsis.results.view import open_results as open_results
     from crypsis.training.run import train as train
 
 # Imported on first use, so that predicting does not pay for PyTorch, nor evaluating for OpenVINO.
@@ -16,8 +19,11 @@ _HOMES = {
     "CrypsisError": "common.errors",
     "Detector": "inference.detector",
     "Found": "inference.found",
+    "Results": "results.view",
     "evaluate": "evaluation.scoring",
     "load": "inference.detector",
+    "open_results": "results.view",
+    "predict": "batch.run",
     "train": "training.run",
 }
 __all__ = list(_HOMES)

@@ -49,8 +49,8 @@ def make_video(path, frames=6, rotated=False):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264" if path.suffix == ".mp4" else "mjpeg", rate=5)
         rgb = np.rot90(cat_in_grass()[0]).copy() if rotated else cat_in_grass()[0]
-        stream.height, stream.width = rgb.shape[:2]
-        stream.pix_fmt = "yuv420p" if path.suffix == ".mp4" else "yuvj420p"
+        stream.codec_context.height, stream.codec_context.width = rgb.shape[:2]
+        stream.codec_context.pix_fmt = "yuv420p" if path.suffix == ".mp4" else "yuvj420p"
         for _ in range(frames):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
         container.mux(stream.encode())
@@ -101,9 +101,9 @@ def test_nothing_stale_is_passed_off_as_new(photos, tmp_path):
     crypsis_run("predict", photos, "-o", out, "--report", "csv")
     save(photos / "grass.jpg", cat())
     (photos / HOSTILE).unlink()
-    crypsis_run("predict", photos, "-o", out)
+    assert "results of 2 photos" in crypsis_run("predict", photos, "-o", out, "--prune").stdout
     assert [line["width"] for line in records(out)] == [451, 512] and len(list((out / "masks").glob("*.png"))) == 1
-    assert not (out / "results.csv").exists()
+    assert len((out / "results.csv").read_text("utf-8").splitlines()) == 3
 
     modelfile.save(tmp_path / "m", *modelfile.build(small_card("hitnet"), False))
     other = [

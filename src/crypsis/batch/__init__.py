@@ -1,1 +1,1 @@
-"""Prediction over folders and videos, and its reports."""
+"""Prediction over folders and videos, on this machine or a cluster."""

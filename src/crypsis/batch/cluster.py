@@ -1,49 +1,74 @@
 """The same worker on a Ray cluster. Every node sees the photos, the model and the output folder at one path."""
 
-import json
 import logging
 import os
-from collections.abc import Callable, Iterator
+import pickle
+import sys
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from crypsis.batch.journal import RunOptions
-from crypsis.batch.records import Record
-from crypsis.batch.worker import Jobs, Worker, run_jobs
+from crypsis.batch.tasks import Outcome, Task
+from crypsis.batch.worker import Worker
 from crypsis.common.errors import CrypsisError, describe
-from crypsis.common.files import remove_partials
+from crypsis.common.progress import note
 from crypsis.inference.detector import Detector
+from crypsis.results.settings import Settings
 
 CHUNK = 16  # inputs that are done again if their worker dies
 CORES_PER_WORKER = 2
 
 
+@dataclass(frozen=True)
+class Pool:
+    """How many workers to ask a cluster for, and what each reserves."""
+
+    cores: int
+    gpus: int
+    fewest: int
+    most: int
+
+
+def choose_pool(resources: Mapping[str, float], device: str, backend: str, chunks: int) -> Pool:
+    """The pool for a cluster with these resources. One that is scaled to zero is asked to grow with the work."""
+    cores, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
+    on_gpu = device.startswith("cuda") or (device == "auto" and backend in ("auto", "torch") and gpus > 0)
+    if not cores or (on_gpu and not gpus):
+        return Pool(CORES_PER_WORKER, int(on_gpu), 1, chunks)
+    cores_each = max(min(cores // gpus if on_gpu else cores, CORES_PER_WORKER), 1)
+    workers = min(cores // cores_each, gpus if on_gpu else cores, chunks)
+    return Pool(cores_each, int(on_gpu), workers, workers)
+
+
 class RemoteWorker:
-    def __init__(
-        self, jobs: Jobs, load: Callable[..., Detector], folder: Path, options: RunOptions, cores: int
-    ) -> None:
+    """The actor that Ray runs: it opens the model once, and does the tasks that each batch names."""
+
+    def __init__(self, tasks: list[Task], load: Callable[[], Detector], folder: Path, settings: Settings, cores: int):
         os.environ["CRYPSIS_THREADS"] = str(cores)
-        self.jobs, self.load, self.folder, self.options = jobs, load, folder, options
+        self.tasks, self.load, self.folder, self.settings = tasks, load, folder, settings
         self.worker: Worker | None = None
 
-    def __call__(self, batch: dict[str, Any]) -> dict[str, list[str]]:
+    def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
+        outcomes: list[Outcome | CrypsisError]
         try:
-            self.worker = self.worker or Worker(self.load(many=True), self.folder, self.options)
-            records = list(run_jobs(self.worker, [self.jobs[number] for number in batch["id"]]))
-        except (CrypsisError, OSError) as error:
-            records = [{"fatal": describe(error)}]
-        return {"line": [json.dumps(record) for record in records]}
+            self.worker = self.worker or Worker(self.load(), self.folder, self.settings)
+            outcomes = list(self.worker.run(self.tasks[number] for number in batch["id"]))
+        except (CrypsisError, OSError, MemoryError) as error:
+            outcomes = [CrypsisError(describe(error))]
+        return {"outcomes": [pickle.dumps(outcomes)]}  # one row, so that a chunk arrives whole or not at all
 
 
 def _connect(address: str) -> Any:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "local":
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this keeps Ray on loopback
-    try:
-        import ray
-    except ImportError:
-        raise CrypsisError('--ray needs the extra "ray": pip install ".[ray]" in a clone of Crypsis') from None
+    import ray
+
+    if address == "local":
+        ray._private.ray_constants.ENABLE_RAY_CLUSTER = False  # the variable is too late if Ray was imported before
     try:
         # Even with the dashboard and reporting off, Ray's API server asks cloud metadata services where it runs.
         with mock.patch("ray._private.node.Node.start_api_server"):
@@ -53,32 +78,46 @@ def _connect(address: str) -> Any:
     return ray
 
 
-def on_cluster(
-    jobs: Jobs, address: str, load: Callable[..., Detector], folder: Path, options: RunOptions
-) -> Iterator[Record]:
-    """`address` is `local`, `auto` or a head node's. Ray restarts a worker that dies, and repeats its chunk."""
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """Yields Ray, connected to `local`, `auto` or a head node. A program's own connection is used, and left open."""
+    if (ray := sys.modules.get("ray")) and ray.is_initialized():
+        yield ray
+        return
     ray = _connect(address)
     try:
-        ray.data.DataContext.get_current().enable_progress_bars = False
-        logging.getLogger("ray.data").setLevel(logging.ERROR)
-        resources = ray.cluster_resources()
-        cores, gpus = min(int(resources["CPU"]), CORES_PER_WORKER), int(resources.get("GPU", 0))
-        chunks = -(-len(jobs) // CHUNK)
-        workers = min(gpus or int(resources["CPU"]) // cores, chunks)
-        numbers = ray.data.from_items([{"id": number} for number in range(len(jobs))], override_num_blocks=chunks)
-        lines = numbers.map_batches(
-            RemoteWorker,
-            fn_constructor_args=(jobs, load, folder.resolve(), options, cores),
-            batch_size=None,
-            compute=ray.data.ActorPoolStrategy(size=workers),
-            num_cpus=cores,
-            num_gpus=min(gpus, 1),
-        )
-        for batch in lines.iter_batches(batch_size=None):
-            for record in map(json.loads, batch["line"]):
-                if "fatal" in record:
-                    raise CrypsisError(record["fatal"])
-                yield record
+        yield ray
     finally:
         ray.shutdown()
-    remove_partials(folder)
+
+
+def on_cluster(
+    ray: Any,
+    load: Callable[[], Detector],
+    device: str,
+    backend: str,
+    folder: Path,
+    settings: Settings,
+    tasks: list[Task],
+) -> Generator[Outcome, None, None]:
+    """Does the tasks on the cluster's workers. Ray restarts one that dies, and repeats its chunk."""
+    ray.data.DataContext.get_current().enable_progress_bars = False
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    resources, chunks = ray.cluster_resources(), -(-len(tasks) // CHUNK)
+    pool = choose_pool(resources, device, backend, chunks)
+    if not resources.get("GPU" if pool.gpus else "CPU"):
+        note(f"The cluster has no {'GPU' if pool.gpus else 'CPU'} for workers yet; waiting for it to add nodes.")
+    numbers = ray.data.from_items([{"id": number} for number in range(len(tasks))], override_num_blocks=chunks)
+    answers = numbers.map_batches(
+        RemoteWorker,
+        fn_constructor_args=(tasks, load, folder.resolve(), settings, pool.cores),
+        batch_size=None,
+        compute=ray.data.ActorPoolStrategy(min_size=pool.fewest, max_size=pool.most),
+        num_cpus=pool.cores,
+        num_gpus=pool.gpus,
+    )
+    for row in answers.iter_rows():
+        for outcome in pickle.loads(row["outcomes"]):
+            if isinstance(outcome, CrypsisError):
+                raise outcome
+            yield outcome

@@ -1,152 +1,243 @@
-"""The work on one input, the same on a laptop and on a cluster: find, then write what is missing."""
+"""The work on an input, the same on a laptop and on a cluster: predict what is new, and draw what is lacking."""
 
-from collections.abc import Callable, Iterator
+import errno
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
-from itertools import groupby
-from math import prod
+from itertools import groupby, takewhile
+from math import gcd, inf, prod
 from pathlib import Path
+from typing import TypeVar
 
-import cv2
 import numpy as np
 
-from crypsis.batch.journal import Earlier, RunOptions
-from crypsis.batch.records import (
-    NEED_THE_MODEL,
-    Record,
-    findings,
-    missing_outputs,
-    new_record,
-    output_path,
-    with_mask_path,
-)
-from crypsis.batch.sources import Input, is_video, stamp
+from crypsis.batch.pictures import VIDEO_OVERLAY_SIDE, Staged, draw, mask_of, small_overlay
+from crypsis.batch.tasks import End, Outcome, Step, Task
 from crypsis.common.budget import PixelBudget
-from crypsis.common.errors import CrypsisError
-from crypsis.common.files import write_file
+from crypsis.common.errors import CrypsisError, describe, is_out_of_memory
+from crypsis.common.files import file_hash
 from crypsis.common.parallel import threaded_map
-from crypsis.data.folders import OUTPUT_FOLDERS
-from crypsis.data.frames import Frame
-from crypsis.data.labels import encode_mask
-from crypsis.data.photos import Photo, photo_size, read_photo, write_image
-from crypsis.data.sequences import read_frames
+from crypsis.data.frames import Frame, LostFramesError
+from crypsis.data.photos import Photo, photo_size, read_photo
+from crypsis.data.sequences import read_frames, sequence_info
 from crypsis.data.video_writer import writing_video
 from crypsis.inference.detector import Detector
-from crypsis.inference.drawing import cutout, fitted, overlay
-from crypsis.inference.found import Found, decode_masks, sigmoid
+from crypsis.results.pictures import NEED_NO_PHOTO, NEED_THE_MODEL, Kind, picture_path
+from crypsis.results.records import Findings, Result, Source, Stamp
+from crypsis.results.settings import Settings
+from crypsis.results.store import Entry, read_records
 
-Jobs = list[tuple[Input, Earlier]]
-THUMBNAIL = 400
-VIDEO_OVERLAY = 1920  # longest side
+Value = TypeVar("Value")
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)  # every other input would fail too
 
 
 class Worker:
-    """Without a detector it only draws again what records already say."""
+    """Turns tasks into outcomes. It gives no file its final name, and stores no record."""
 
-    def __init__(self, detector: Detector | None, folder: Path, options: RunOptions) -> None:
-        self.detector, self.folder, self.options = detector, folder, options
-        self.threads = detector.runtime.concurrency if detector else 0
-        self.budget = PixelBudget(24) if {"probs", "cutouts"}.intersection(options.save) else PixelBudget()
+    def __init__(self, detector: Detector | None, folder: Path, settings: Settings) -> None:
+        """Without a detector, it can only draw stored results."""
+        self.detector, self.folder, self.settings = detector, folder, settings
+        self.method, self.threads = settings.method, 0
+        if detector:
+            self.method = replace(self.method, backend=detector.runtime.name, precision=detector.runtime.precision)
+            self.threads = detector.runtime.concurrency
+        self.budget = PixelBudget(24) if settings.save & {Kind.PROBS, Kind.CUTOUTS} else PixelBudget()
 
-    def process(self, entry: Input, earlier: Earlier) -> Iterator[Record]:
-        """Yields a record per photo or frame. A bad input gives an error record; a failed write raises."""
-        before = stamp(entry.file)
-        try:
-            if is_video(entry.file):
-                yield from self._video(entry, before, earlier)
+    def run(self, tasks: Iterable[Task]) -> Generator[Outcome, None, None]:
+        """The steps and then the end of each task, in order."""
+        for sequences, group in groupby(tasks, lambda task: task.is_sequence):
+            if sequences:  # their frames keep the threads busy
+                for task in group:
+                    yield from self._process(task)
             else:
-                yield self._photo(entry, before, earlier.get(0))
-        except CrypsisError as error:
-            yield new_record(entry, before, error=str(error).replace(entry.file, entry.path))
+                for outcomes in threaded_map(lambda task: list(self._process(task)), group, self.threads):
+                    yield from outcomes
 
-    def _photo(self, entry: Input, before: list[int] | None, record: Record | None) -> Record:
-        missing = missing_outputs(record, self.folder, self.options.save) if record else set(self.options.save)
-        if record and not missing:
-            return record
-        limit, found, photo = self.options.max_megapixels, None, None
+    def _process(self, task: Task) -> Iterator[Outcome]:
+        """Whatever goes wrong with one input ends in its error, and nothing is raised but for a disk without room."""
+        job, source = task.job, task.job.source
+        try:
+            if job.error:
+                raise CrypsisError(job.error)
+            if not job.predict and job.draw <= NEED_NO_PHOTO:
+                yield from self._draw_without_photo(task)
+                yield End(job, source, self.method)
+                return
+            source = _verified(source)
+            yield (yield from (self._sequence if task.is_sequence else self._photo)(task, source))
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in NO_ROOM:
+                raise
+            yield End(job, source, self.method, _error_line(error, source), complete=False)
 
-        @cache
-        def pixels(min_side: int | None) -> np.ndarray:
-            if photo and (min_side or photo.rgb.shape[:2] == (photo.height, photo.width)):
-                return photo.rgb
-            return read_photo(entry.file, min_side, limit).rgb
+    def _draw_without_photo(self, task: Task) -> Iterator[Step]:
+        def on_frame(frame: int | None) -> Step:
+            result = self._stored(task, frame)
+            assert result
+            lacking = self._lacking(task, result)
+            files = self._in_budget(
+                result.width * result.height, lambda: draw(result, lacking, self.folder, None, _no_pixels)
+            )
+            return Step(None, files)
 
-        size = (record["width"], record["height"]) if record else photo_size(Path(entry.file), limit)
-        with self.budget.holding(prod(size)):
-            if self.detector and (not record or missing.intersection(NEED_THE_MODEL)):
-                photo = self.detector.read(entry.file, limit)
+        return threaded_map(on_frame, task.stored) if task.is_sequence else map(on_frame, task.stored)
+
+    def _photo(self, task: Task, source: Source) -> Generator[Step, None, End]:
+        stored = self._stored(task, None)
+        kinds = self._lacking(task, stored)
+        limit = inf if stored else self.settings.max_megapixels
+
+        def work() -> Step:
+            result, found, photo = stored, None, None
+
+            @cache
+            def pixels(min_side: int | None) -> np.ndarray:
+                if photo and (min_side or photo.rgb.shape[:2] == (photo.height, photo.width)):
+                    return photo.rgb
+                return read_photo(source.file, min_side, limit).rgb
+
+            if not stored or kinds & NEED_THE_MODEL:
+                assert self.detector
+                photo = self.detector.read(source.file, limit)
                 found = self.detector.predict(photo)
-                record = new_record(entry, before, taken=photo.taken, **findings(found))
-            assert record
-            self._write(record, missing, found, pixels)
-        return with_mask_path(record, self.options.save)
+                finished = replace(source, total=1, saved=source.saved | task.job.draw)
+                result = stored or Result(
+                    source=finished, method=self.method, taken=photo.taken, **vars(Findings.of(found))
+                )
+            assert result
+            return Step(None if stored else result, draw(result, kinds, self.folder, found, pixels))
 
-    def _video(self, entry: Input, before: list[int] | None, earlier: Earlier) -> Iterator[Record]:
-        saves = set(self.options.save) - {"overlays"}
-        movie = self.folder / output_path(new_record(entry, before, frame=0), "overlays")
-        draws = "overlays" in self.options.save and not movie.is_file()
+        size = (stored.width, stored.height) if stored else photo_size(Path(source.file), limit)
+        step = self._in_budget(prod(size), work)
+        source = _verified(source)
+        yield step
+        return End(task.job, source, self.method, frames=frozenset([None]))
 
-        def on_frame(frame: Frame) -> tuple[Record, np.ndarray | None]:
-            record, found = earlier.get(frame.number), None
-            missing = missing_outputs(record, self.folder, saves) if record else saves
+    def _sequence(self, task: Task, source: Source) -> Generator[Step, None, End]:
+        job = task.job
+        frame_rate = sequence_info(Path(source.file)).frame_rate
+        begun = replace(source, total=None, saved=source.saved | job.draw)
+        movie = self._movie(task)
+
+        def on_frame(frame: Frame) -> tuple[Frame, Step, np.ndarray | None]:
+            stored = self._stored(task, frame.number)
+            kinds = self._lacking(task, stored) - {Kind.OVERLAYS}
             height, width = frame.rgb.shape[:2]
-            with self.budget.holding(width * height):
-                if self.detector and (not record or missing.intersection(NEED_THE_MODEL)):
-                    found = self.detector.predict(Photo(frame.rgb, width, height))
-                    record = new_record(entry, before, frame=frame.number, time=frame.time, **findings(found))
-                if not record:
-                    raise CrypsisError(f"{entry.file}: not finished; run crypsis predict again")
-                self._write(record, missing, found, lambda _: frame.rgb)
-                picture = _small_overlay(frame.rgb, _mask(record, found), VIDEO_OVERLAY) if draws else None
-            return with_mask_path(record, saves), picture
+            result, found = stored, None
+            if not stored or kinds & NEED_THE_MODEL:
+                assert self.detector
+                found = self.detector.predict(Photo(frame.rgb, width, height))
+                result = stored or Result(
+                    source=begun,
+                    method=self.method,
+                    taken=frame.taken,
+                    frame=frame.number,
+                    time=frame.time,
+                    frame_rate=frame_rate,
+                    **vars(Findings.of(found)),
+                )
+            assert result
+            files = draw(result, kinds, self.folder, found, lambda _: frame.rgb)
+            picture = small_overlay(frame.rgb, mask_of(result, found), VIDEO_OVERLAY_SIDE) if movie else None
+            return frame, Step(None if stored else result, files), picture
 
+        def in_budget(frame: Frame) -> tuple[Frame, Step, np.ndarray | None]:
+            return self._in_budget(prod(frame.rgb.shape[:2]), lambda: on_frame(frame))
+
+        numbers, damage = set[int | None](), None
         with ExitStack() as stack:
-            add = stack.enter_context(writing_video(movie)) if draws else None
-            frames = read_frames(Path(entry.file), self.options.stride, self.options.max_megapixels)
-            for record, picture in threaded_map(on_frame, frames, self.threads):
-                if add and picture is not None:
-                    add(picture, record["time"])
-                yield record
+            add = movie and stack.enter_context(writing_video(movie.partial, frame_rate))
+            try:
+                for frame, step, picture in threaded_map(in_budget, self._frames(task), self.threads):
+                    source = _verified(source)
+                    if add and picture is not None:
+                        add(picture, frame.time)
+                    numbers.add(frame.number)
+                    yield step
+            except LostFramesError as error:
+                if not numbers:
+                    raise
+                source = _verified(source)  # a card that was pulled out has not damaged the video
+                damage = _error_line(error, source)
+        files = [movie] if movie and numbers else []
+        return End(job, source, self.method, damage, frames=frozenset(numbers), files=files)
 
-    def _write(
-        self, record: Record, saves: set[str], found: Found | None, pixels: Callable[[int | None], np.ndarray]
-    ) -> None:
-        """`pixels` gives the photo with at least this side, or whole for None."""
-        mask = _mask(record, found) if saves else np.zeros(0, bool)
-        for save in sorted(saves, key=OUTPUT_FOLDERS.index):  # masks first: they need no photo, which may be gone
-            path = self.folder / output_path(record, save)
-            if save == "masks":
-                write_file(path, encode_mask(mask))
-            elif save == "probs" and found:
-                write_image(path, _levels(found.prob))
-            elif save == "iterations" and found:
-                for number, logits in reversed(list(enumerate(found.iterations, 1))):  # the first marks them done
-                    levels = _levels(sigmoid(cv2.resize(logits, mask.shape[::-1])))
-                    write_image(path.with_name(f"iteration-{number}.png"), levels)
-            elif save == "thumbnails":
-                write_image(path, _small_overlay(pixels(THUMBNAIL), mask, THUMBNAIL))
-            elif save in ("overlays", "cutouts"):
-                write_image(path, (overlay if save == "overlays" else cutout)(pixels(None), mask))
+    def _frames(self, task: Task) -> Iterator[Frame]:
+        """The frames to predict, or else those that are stored."""
+        file = Path(task.job.source.file)
+        if task.job.predict:
+            return read_frames(file, self.method.stride, self.settings.max_megapixels)
+        numbers = [frame for frame in task.stored if frame is not None]
+        last = max(numbers)
+        frames = takewhile(lambda frame: frame.number <= last, read_frames(file, gcd(*numbers) or 1, inf))
+        return (frame for frame in frames if frame.number in task.stored)
+
+    def _movie(self, task: Task) -> Staged | None:
+        """Where to write a sequence's overlay, unless the one that is there shows all its frames as they are."""
+        source = task.job.source
+        if Kind.OVERLAYS not in task.job.draw:
+            return None
+        path = self.folder / str(picture_path(source.name, Kind.OVERLAYS, frame=0, longest_side=0))
+        gains_frames = task.job.predict and source.total != len(task.stored)
+        if gains_frames or Kind.OVERLAYS in source.outdated or not path.is_file():
+            return Staged.at(path)
+        return None
+
+    def _stored(self, task: Task, frame: int | None) -> Result | None:
+        if frame not in task.stored:
+            return None
+        (result,) = read_records(self.folder, self.settings, [Entry(task.job.source, {frame: task.stored[frame]})])
+        assert isinstance(result, Result)
+        return result
+
+    def _lacking(self, task: Task, stored: Result | None) -> frozenset[Kind]:
+        """The kinds of picture to draw for one photo or frame."""
+        if not stored:
+            return task.job.draw
+        current = stored.source.saved - stored.source.outdated
+        pictures = {kind: stored.picture(kind) for kind in task.job.draw}
+        return frozenset(
+            kind
+            for kind, picture in pictures.items()
+            if picture and not (kind in current and (self.folder / picture).is_file())
+        )
+
+    def _in_budget(self, pixels: int, work: Callable[[], Value]) -> Value:
+        """Does the work within the memory budget. If memory runs out, another photo may be why, so it tries alone."""
+        try:
+            with self.budget.holding(pixels):
+                return work()
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
+        with self.budget.holding(self.budget.limit):
+            return work()
 
 
-def run_jobs(worker: Worker, jobs: Jobs) -> Iterator[Record]:
-    for videos, group in groupby(jobs, lambda job: is_video(job[0].file)):
-        if videos:  # their frames keep the threads busy
-            yield from (record for job in group for record in worker.process(*job))
-        else:
-            yield from threaded_map(lambda job: next(worker.process(*job)), group, worker.threads)
+def _verified(source: Source) -> Source:
+    """The source with its file's hash and present stamp. Raises if the file is no longer what the plan saw."""
+    stamp = Stamp.of(source.file)
+    if source.sha256 and stamp == source.stamp:
+        return source
+    sha256 = file_hash(Path(source.file))
+    same = sha256 == source.sha256 if source.sha256 else source.stamp and stamp[:2] == source.stamp[:2]
+    if not same:
+        raise CrypsisError(f"{source.file}: changed during the run; run the same command again")
+    return replace(source, stamp=stamp, sha256=sha256)
 
 
-def _mask(record: Record, found: Found | None) -> np.ndarray:
-    if found:
-        return found.mask
-    return decode_masks((part["mask"] for part in record["objects"]), record["width"], record["height"])
+def _error_line(error: Exception, source: Source) -> str:
+    """One line that names the input as the user knows it, and the cause."""
+    if isinstance(error, OSError) and error.strerror and not is_out_of_memory(error):
+        is_output = error.filename and str(error.filename) != source.file
+        cause = f"its output cannot be written ({error.strerror})" if is_output else error.strerror
+    elif isinstance(error, CrypsisError) or is_out_of_memory(error):
+        cause = describe(error).replace(source.file, source.path)
+    else:
+        cause = f"unexpected {type(error).__name__}: {' '.join(str(error).split())}"
+    return cause if cause.startswith(source.path) else f"{source.path}: {cause}"
 
 
-def _levels(prob: np.ndarray) -> np.ndarray:
-    return cv2.convertScaleAbs(prob, alpha=255)
-
-
-def _small_overlay(rgb: np.ndarray, mask: np.ndarray, side: int) -> np.ndarray:
-    small = fitted(rgb, side)
-    return overlay(small, cv2.resize(mask.view(np.uint8), small.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT))
+def _no_pixels(_: int | None) -> np.ndarray:
+    raise AssertionError("this kind of picture needs the photo")

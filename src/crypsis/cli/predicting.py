@@ -1,13 +1,12 @@
 """`crypsis predict` and `crypsis report`."""
 
 import time
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from crypsis.cli.options import Backend, Device, Megapixels, Model, Precision, Threshold, words
+from crypsis.cli.options import Backend, Device, Megapixels, Model, Precision, words
 from crypsis.common.errors import CrypsisError, name_some
 
 REPORTS = "html, csv, coco, megadetector"
@@ -17,9 +16,11 @@ def predict(
     sources: Annotated[list[Path] | None, Argument(help="Photos, videos and folders of them.")] = None,
     model: Model = "lynx-small",
     out: Annotated[Path, Option("--out", "-o", help="The output folder.")] = Path("crypsis-out"),
-    save: Annotated[str, Option(help="Any of masks, probs, overlays, cutouts, iterations.")] = "masks,overlays",
-    threshold: Threshold = 0.5,
-    report: Annotated[str, Option(help=f"Reports to write at the end: any of {REPORTS}.")] = "",
+    save: Annotated[str, Option(help="Any of masks, probs, overlays, cutouts, stills, iterations.")] = "masks,overlays",
+    threshold: Annotated[
+        float | None, Option(help="The score from which a photo holds something. By default the folder's, or 0.5.")
+    ] = None,
+    report: Annotated[str, Option(help=f"Reports to keep up to date: any of {REPORTS}.")] = "",
     stride: Annotated[int, Option(min=1, help="Take every Nth frame of a video.")] = 1,
     iterations: Annotated[int | None, Option(min=1, help="Of HitNet's decoder.")] = None,
     backend: Backend = "auto",
@@ -28,30 +29,41 @@ def predict(
     max_megapixels: Megapixels = 250,
     ray: Annotated[str | None, Option(help="Run on a Ray cluster: local, auto or an address.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace results of another model or options.")] = False,
+    prune: Annotated[bool, Option("--prune", help="Remove the results of photos that are not there.")] = False,
     example: Annotated[bool, Option("--example", help="Try it on scikit-image's photo of a cat.")] = False,
 ) -> None:
     """Find what is hidden in photos and videos. The same command again resumes."""
-    from crypsis.batch.journal import RunOptions
-    from crypsis.batch.reports import check_reports, write_reports
-    from crypsis.batch.run import predict_sources
-    from crypsis.inference.detector import load
-    from crypsis.models.card import NAMED
+    from crypsis.batch import run
 
     started = time.monotonic()
     sources = [*(sources or []), *([_example_photo()] if example else [])]
     if not sources:
         raise CrypsisError("give a photo, a video or a folder; or try --example")
-    reports = check_reports(words(report))
-    saves = words(save) + ["thumbnails"] * ("html" in reports)
-    options = RunOptions(threshold, saves, backend, precision, iterations, stride, max_megapixels)
-    choices: dict[str, Any] = {"backend": backend, "precision": precision, "device": device, "iterations": iterations}
-    opener = partial(load, model if model in NAMED else Path(model).absolute(), threshold=threshold, **choices)
-    summary = predict_sources(sources, out, model, options, opener, overwrite, ray)
+    summary = run.predict(
+        sources,
+        out,
+        model=model,
+        save=save,
+        threshold=threshold,
+        report=report,
+        stride=stride,
+        iterations=iterations,
+        backend=backend,
+        precision=precision,
+        device=device,
+        max_megapixels=max_megapixels,
+        ray=ray,
+        overwrite=overwrite,
+        prune=prune,
+    ).summary
+    assert summary
     print(
         f"{summary.with_objects} with objects, {summary.empty} empty, {len(summary.errors)} failed "
         f"in {time.monotonic() - started:.1f} s. Results are in {out}{name_some(summary.errors)}"
     )
-    for path in write_reports(out, reports):
+    if prune:
+        print(f"Pruned: removed the results of {summary.pruned} photos and videos that were not at their paths.")
+    for path in summary.reports:
         print(path)
     if summary.errors:
         raise Exit(1 if summary.with_objects + summary.empty else 2)
@@ -69,10 +81,9 @@ def report(
     threshold: Annotated[float | None, Option(help="Apply another threshold to the results and their files.")] = None,
 ) -> None:
     """Write a gallery and tables of earlier results, or change their threshold, without the model."""
-    from crypsis.batch.reports import check_reports, write_reports
-    from crypsis.batch.run import revise_results
+    from crypsis.batch.update import report_on
+    from crypsis.inference.detector import check_threshold
+    from crypsis.results.reports import parse_reports
 
-    reports = check_reports(words(to))
-    revise_results(out, threshold, ["thumbnails"] * ("html" in reports))
-    for path in write_reports(out, reports):
+    for path in report_on(out, parse_reports(words(to)), None if threshold is None else check_threshold(threshold)):
         print(path)

@@ -8,6 +8,8 @@ BYTES_AT_ONCE = 800_000_000
 
 
 class PixelBudget:
+    """Lets threads work on photos at once only while their pixels together fit a fixed amount of memory."""
+
     def __init__(self, bytes_per_pixel: int = 16) -> None:
         self.limit, self.in_use = BYTES_AT_ONCE // bytes_per_pixel, 0
         self.changed, self.turn = threading.Condition(), threading.Lock()

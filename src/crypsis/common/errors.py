@@ -7,9 +7,20 @@ class CrypsisError(Exception):
     """Bad input or a bad environment. The message names the cause and, where it can, the fix."""
 
 
+# How OpenCV, C++ libraries and the system say that memory ran out, in exceptions of their own.
+OUT_OF_MEMORY = ("insufficient memory", "failed to allocate", "bad_alloc", "bad allocation", "cannot allocate memory")
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """Whether an exception, of Python or of a native library, means that memory ran out."""
+    if isinstance(error, CrypsisError):
+        return False
+    return isinstance(error, MemoryError) or any(words in str(error).lower() for words in OUT_OF_MEMORY)
+
+
 def describe(error: Exception) -> str:
     """One line for the user; for a system error, with the usual remedy."""
-    if isinstance(error, MemoryError):
+    if is_out_of_memory(error):
         return "out of memory; close other programs, or lower --max-megapixels"
     if not isinstance(error, OSError) or error.errno is None:
         return str(error)

@@ -16,35 +16,52 @@ PARTIAL = ".crypsis-partial"
 
 
 def cache_folder() -> Path:
+    """Where Crypsis keeps what it can make again."""
     return Path(os.environ.get("CRYPSIS_CACHE") or platformdirs.user_cache_dir("crypsis"))
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a hidden path to write to, which takes the place of `path` if the block succeeds."""
+def partial_for(path: Path) -> Path:
+    """A new hidden path beside `path`, in which to prepare its content. The folder is made."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+    return path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+
+
+@contextmanager
+def replacing(path: Path, durable: bool = False) -> Iterator[Path]:
+    """Yields a hidden path to write to, which takes the place of `path` if the block succeeds.
+
+    With `durable`, the content reaches the disk first, so that a power cut leaves either the old or the new.
+    """
+    partial = partial_for(path)
     try:
         yield partial
+        if durable:
+            with partial.open("ab") as file:
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_file(path: Path, content: bytes | str) -> None:
-    with replacing(path) as partial:
+def write_file(path: Path, content: bytes | str, durable: bool = False) -> None:
+    """Writes a whole file or none, as `replacing` does. Text is stored as UTF-8."""
+    with replacing(path, durable) as partial:
         partial.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
 
 
 def remove_partials(folder: Path) -> None:
-    for leftover in folder.rglob(f".*{PARTIAL}"):
-        leftover.unlink(missing_ok=True)
+    """Deletes the half-written files below a folder."""
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            if name.endswith(PARTIAL):
+                Path(parent, name).unlink(missing_ok=True)
 
 
 @contextmanager
-def claiming(folder: Path) -> Iterator[None]:
+def claiming(folder: Path, create: bool = True) -> Iterator[None]:
     """Keeps other Crypsis processes out of `folder`, and clears what a killed one left half-written."""
-    folder.mkdir(parents=True, exist_ok=True)
+    if create:
+        folder.mkdir(parents=True, exist_ok=True)
     # The lock lives elsewhere, so that the folder holds nothing but results.
     lock = FileLock(cache_folder() / "locks" / hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:32])
     try:

@@ -7,7 +7,7 @@ from pathlib import Path
 LABEL_FOLDER = "crypsis-labels"
 RUN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"
-OUTPUT_FOLDERS = ("masks", "probs", "overlays", "cutouts", "iterations", "thumbnails")
+OUTPUT_FOLDERS = ("masks", "probs", "overlays", "cutouts", "iterations", "thumbnails", "stills")
 # What operating systems and network drives keep for themselves, in lower case. Several hold deleted photos or previews.
 SYSTEM_FOLDERS = frozenset(
     ["lost+found", "lost.dir", "found.000", "system volume information", "$recycle.bin", "recycler", "__macosx"]

@@ -12,11 +12,11 @@ from pydantic import BaseModel
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 
-from crypsis.batch.records import at_threshold, findings
 from crypsis.common.budget import PixelBudget
 from crypsis.data.photos import MAX_MEGAPIXELS, photo_size
 from crypsis.inference.detector import Detector
 from crypsis.inference.found import FoundObject
+from crypsis.results.records import Findings
 
 UPLOAD_SECONDS = 120
 FILE = {"type": "string", "format": "binary"}
@@ -53,10 +53,10 @@ def prediction_routes(current: Callable[[], Detector], limits: Limits) -> APIRou
         503: {"description": f"{limits.queue} requests are already waiting. Try again."},
     }
 
-    def run(photo: bytes, pixels: int) -> dict[str, Any]:
+    def run(photo: bytes, pixels: int) -> Findings:
         with budget.holding(pixels):
             detector = current()
-            return findings(detector.predict(detector.read(photo, limits.megapixels)))
+            return Findings.of(detector.predict(detector.read(photo, limits.megapixels)))
 
     @router.get("/health")
     async def health() -> dict[str, str]:
@@ -73,7 +73,7 @@ def prediction_routes(current: Callable[[], Detector], limits: Limits) -> APIRou
             photo = await _upload(request, limits.megabytes)
             pixels = prod(await asyncio.to_thread(photo_size, photo, limits.megapixels))
             result = await asyncio.wrap_future(pool.submit(run, photo, pixels))
-        return result if threshold is None else at_threshold(result, threshold)
+        return result if threshold is None else result.at_threshold(threshold)
 
     return router
 

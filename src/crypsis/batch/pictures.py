@@ -1,0 +1,94 @@
+"""Drawing the pictures of a result into hidden files, which get their final names once the result is stored."""
+
+from collections.abc import Callable, Iterator, Set
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from crypsis.common.files import partial_for
+from crypsis.data.labels import encode_mask
+from crypsis.data.photos import encode_image
+from crypsis.inference.drawing import cutout, fitted, overlay
+from crypsis.inference.found import Found, decode_masks, sigmoid
+from crypsis.results.pictures import Kind
+from crypsis.results.records import Result
+
+THUMBNAIL_SIDE = 400
+VIDEO_OVERLAY_SIDE = 1920
+
+Pixels = Callable[[int | None], np.ndarray]  # gives h×w×3 uint8 RGB with at least this side, or whole for None
+
+
+class Staged(NamedTuple):
+    """A finished file that does not have its name yet."""
+
+    partial: Path
+    final: Path
+
+    @classmethod
+    def at(cls, final: Path) -> "Staged":
+        """Reserves a hidden path. Raises `OSError` now if the file system will not take the final name."""
+        partial = partial_for(final)
+        with suppress(FileNotFoundError):
+            final.lstat()
+        return cls(partial, final)
+
+
+def draw(result: Result, kinds: Set[Kind], folder: Path, found: Found | None, pixels: Pixels) -> list[Staged]:
+    """Writes a result's pictures of these kinds. Those that need the model are written only if `found` is given."""
+    if not kinds:
+        return []
+    mask, files = mask_of(result, found), []
+    for kind in sorted(kinds):
+        if picture := result.picture(kind):
+            for path, content in _contents(kind, folder / picture, mask, found, pixels):
+                files.append(Staged.at(path))
+                files[-1].partial.write_bytes(content)
+    return files
+
+
+def _contents(
+    kind: Kind, path: Path, mask: np.ndarray, found: Found | None, pixels: Pixels
+) -> Iterator[tuple[Path, bytes]]:
+    match kind:
+        case Kind.MASKS:
+            yield path, encode_mask(mask)
+        case Kind.PROBS if found:
+            yield path, encode_image(_levels(found.prob), path.suffix)
+        case Kind.ITERATIONS if found:
+            for number, logits in reversed(list(enumerate(found.iterations, 1))):  # the first marks them all as done
+                levels = _levels(sigmoid(cv2.resize(logits, mask.shape[::-1])))
+                yield path.with_name(f"iteration-{number}.png"), encode_image(levels, path.suffix)
+        case Kind.THUMBNAILS:
+            yield path, encode_image(small_overlay(pixels(THUMBNAIL_SIDE), mask, THUMBNAIL_SIDE), path.suffix)
+        case Kind.OVERLAYS:
+            yield path, encode_image(overlay(_sized_like(mask, pixels(None)), mask), path.suffix)
+        case Kind.CUTOUTS:
+            yield path, encode_image(cutout(_sized_like(mask, pixels(None)), mask), path.suffix)
+        case Kind.STILLS:
+            yield path, encode_image(_sized_like(mask, pixels(None)), path.suffix)
+
+
+def mask_of(result: Result, found: Found | None) -> np.ndarray:
+    """The union of a result's objects, as H×W bool. `found` is what it was just made from, which saves decoding."""
+    if found and (found.objects == result.objects):
+        return found.mask
+    return decode_masks((part.mask for part in result.objects), result.width, result.height)
+
+
+def small_overlay(rgb: np.ndarray, mask: np.ndarray, side: int) -> np.ndarray:
+    """The overlay, shrunk until it fits a square of this side."""
+    small = fitted(rgb, side)
+    return overlay(small, cv2.resize(mask.view(np.uint8), small.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT))
+
+
+def _sized_like(mask: np.ndarray, rgb: np.ndarray) -> np.ndarray:
+    """The sizes differ only for a video with non-square pixels whose records 0.2.0 made."""
+    return rgb if rgb.shape[:2] == mask.shape else cv2.resize(rgb, mask.shape[::-1], interpolation=cv2.INTER_AREA)
+
+
+def _levels(prob: np.ndarray) -> np.ndarray:
+    return cv2.convertScaleAbs(prob, alpha=255)

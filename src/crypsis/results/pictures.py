@@ -1,0 +1,82 @@
+"""The kinds of picture in an output folder, and where each belongs."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+
+from crypsis.common.errors import CrypsisError
+
+JPEG_MAX_SIDE = 65_500
+
+
+class Kind(StrEnum):
+    """A kind of picture, and the name of its folder."""
+
+    MASKS = "masks"
+    PROBS = "probs"
+    OVERLAYS = "overlays"
+    CUTOUTS = "cutouts"
+    ITERATIONS = "iterations"
+    THUMBNAILS = "thumbnails"
+    STILLS = "stills"  # a video's frames as they are, for tools that open no video
+
+
+NEED_THE_MODEL = frozenset([Kind.PROBS, Kind.ITERATIONS])  # the others can be drawn again from a record
+NEED_NO_PHOTO = frozenset([Kind.MASKS])
+FOLLOW_THE_THRESHOLD = frozenset([Kind.MASKS, Kind.OVERLAYS, Kind.CUTOUTS, Kind.THUMBNAILS])
+
+
+def parse_kinds(names: Iterable[str]) -> frozenset[Kind]:
+    """The kinds that `--save` names."""
+    chosen = set(names)
+    if unknown := chosen - set(Kind):
+        raise CrypsisError(f"--save takes {', '.join(Kind)}; not {', '.join(sorted(unknown))}")
+    return frozenset(map(Kind, chosen))
+
+
+def picture_path(name: str, kind: Kind, frame: int | None, longest_side: int) -> str | None:
+    """The path below the output folder, or None for the still of a photo, which has none.
+
+    A video's overlay is one file for all its frames. Iterations are several files, of which this is the first.
+    """
+    if frame is not None:
+        if kind is Kind.OVERLAYS:
+            return f"{kind}/{name}.mp4"
+        name = f"{name}/{frame:06d}"
+    elif kind is Kind.STILLS:
+        return None
+    if kind is Kind.ITERATIONS:
+        return f"{kind}/{name}/iteration-1.png"
+    as_jpeg = kind is Kind.THUMBNAILS or (kind in (Kind.OVERLAYS, Kind.STILLS) and longest_side <= JPEG_MAX_SIDE)
+    return f"{kind}/{name}.{'jpg' if as_jpeg else 'png'}"
+
+
+def remove_picture(folder: Path, picture: str) -> None:
+    """Deletes a picture if it is there, and the folders that this leaves empty."""
+    for file in _files(folder, picture):
+        file.unlink()
+    _remove_empty_parents(folder, picture)
+
+
+def move_picture(folder: Path, picture: str, target: str) -> None:
+    """Renames a picture if it is there. After a kill, the same call finishes the work."""
+    for file in _files(folder, picture):
+        new = folder / target
+        new.parent.mkdir(parents=True, exist_ok=True)
+        file.replace(new.with_name(file.name) if picture.startswith(Kind.ITERATIONS) else new)
+    _remove_empty_parents(folder, picture)
+
+
+def _files(folder: Path, picture: str) -> list[Path]:
+    path = folder / picture
+    if picture.startswith(Kind.ITERATIONS):
+        return [file for file in path.parent.glob("iteration-*.png") if file.is_file()]
+    return [path] if path.is_file() else []
+
+
+def _remove_empty_parents(folder: Path, picture: str) -> None:
+    for parent in Path(picture).parents[:-2]:  # the folder of the kind stays
+        try:
+            (folder / parent).rmdir()
+        except OSError:
+            return

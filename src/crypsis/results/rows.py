@@ -1,0 +1,21 @@
+"""Records as the rows of a table."""
+
+from crypsis.results.records import Record, Result
+
+COLUMNS = (
+    *("path", "frame", "time", "taken", "status", "score", "objects", "area", "width", "height", "mask", "error"),
+    *("whereabouts", "model"),
+)
+Row = dict[str, str | int | float | None]
+
+
+def row(record: Record) -> Row:
+    """The cells of a record, by column. `objects` is their number, `area` their pixels; an empty cell is None."""
+    cells: Row = dict.fromkeys(COLUMNS)
+    cells |= {"path": record.path, "status": record.status, "error": record.error}
+    cells |= {"whereabouts": record.source.whereabouts.value, "model": record.method.model}
+    if isinstance(record, Result):
+        cells |= {"frame": record.frame, "time": record.time, "taken": record.taken, "score": record.score}
+        cells |= {"objects": len(record.objects), "area": sum(part.area for part in record.objects)}
+        cells |= {"width": record.width, "height": record.height, "mask": record.mask}
+    return cells

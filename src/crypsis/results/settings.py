@@ -1,0 +1,85 @@
+"""`run.json`: the choices that belong to an output folder."""
+
+import json
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import write_file
+from crypsis.data.folders import RUN_FILE
+from crypsis.results.pictures import Kind
+from crypsis.results.records import Method
+
+FORMAT = 2
+
+
+class Report(StrEnum):
+    """A report, by the name that `--report` gives it."""
+
+    HTML = "html"
+    CSV = "csv"
+    COCO = "coco"
+    MEGADETECTOR = "megadetector"
+
+
+REPORT_FILES = {
+    Report.HTML: "gallery.html",
+    Report.CSV: "results.csv",
+    Report.COCO: "coco.json",
+    Report.MEGADETECTOR: "megadetector.json",
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What an output folder is kept up to date with."""
+
+    method: Method  # of new records; its backend and precision are those of the latest prediction
+    threshold: float
+    save: frozenset[Kind]
+    reports: frozenset[Report]
+    max_megapixels: float
+
+
+def read_settings(folder: Path) -> Settings | None:
+    """The settings of an output folder, or None if it is none yet."""
+    path = folder / RUN_FILE
+    if not path.is_file():
+        return None
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] > FORMAT:
+            raise CrypsisError(f"{folder} was written by a newer Crypsis; upgrade to open it")
+        if fields["format"] == 1:  # it did not list its reports
+            fields["reports"] = [report for report, name in REPORT_FILES.items() if (folder / name).is_file()]
+        options = fields["options"]
+        steering = {key: options[key] for key in ("iterations", "stride", "backend", "precision")}
+        return Settings(
+            method=Method(fields["model"], fields["model_hash"], **steering),
+            threshold=float(options["threshold"]),
+            save=frozenset(map(Kind, options["save"])),
+            reports=frozenset(map(Report, fields["reports"])),
+            max_megapixels=float(options["max_megapixels"]),
+        )
+    except (ValueError, KeyError, TypeError):
+        raise CrypsisError(f"{path} is damaged, or not from Crypsis; choose another output folder") from None
+
+
+def write_settings(folder: Path, settings: Settings) -> None:
+    """Writes `run.json`, unless it already says just this."""
+    method = settings.method
+    options = {
+        "threshold": float(settings.threshold),
+        "save": sorted(settings.save),
+        "backend": method.backend,
+        "precision": method.precision,
+        "iterations": method.iterations,
+        "stride": method.stride,
+        "max_megapixels": float(settings.max_megapixels),
+    }
+    fields = {"format": FORMAT, "model": method.model, "model_hash": method.model_hash, "options": options}
+    content = json.dumps(fields | {"reports": sorted(settings.reports)}, indent=2).encode() + b"\n"
+    path = folder / RUN_FILE
+    if not (path.is_file() and path.read_bytes() == content):
+        write_file(path, content, durable=True)
