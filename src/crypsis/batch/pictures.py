@@ -37,8 +37,8 @@ class Staged(NamedTuple):
         return cls(partial, final)
 
 
-def draw(result: Result, kinds: Set[Kind], folder: Path, found: Found | None, pixels: Pixels) -> list[Staged]:
-    """Writes a result's pictures of these kinds. Those that need the model are written only if `found` is given."""
+def draw(result: Result, kinds: Set[Kind], folder: Path, found: Found | None, pixels: Pixels | None) -> list[Staged]:
+    """Writes a result's pictures of these kinds. Some need `found`, and some `pixels`, and are else left out."""
     if not kinds:
         return []
     mask, files = mask_of(result, found), []
@@ -51,7 +51,7 @@ def draw(result: Result, kinds: Set[Kind], folder: Path, found: Found | None, pi
 
 
 def _contents(
-    kind: Kind, path: Path, mask: np.ndarray, found: Found | None, pixels: Pixels
+    kind: Kind, path: Path, mask: np.ndarray, found: Found | None, pixels: Pixels | None
 ) -> Iterator[tuple[Path, bytes]]:
     match kind:
         case Kind.MASKS:
@@ -62,13 +62,13 @@ def _contents(
             for number, logits in reversed(list(enumerate(found.iterations, 1))):  # the first marks them all as done
                 levels = _levels(sigmoid(cv2.resize(logits, mask.shape[::-1])))
                 yield path.with_name(f"iteration-{number}.png"), encode_image(levels, path.suffix)
-        case Kind.THUMBNAILS:
+        case Kind.THUMBNAILS if pixels:
             yield path, encode_image(small_overlay(pixels(THUMBNAIL_SIDE), mask, THUMBNAIL_SIDE), path.suffix)
-        case Kind.OVERLAYS:
+        case Kind.OVERLAYS if pixels:
             yield path, encode_image(overlay(_sized_like(mask, pixels(None)), mask), path.suffix)
-        case Kind.CUTOUTS:
+        case Kind.CUTOUTS if pixels:
             yield path, encode_image(cutout(_sized_like(mask, pixels(None)), mask), path.suffix)
-        case Kind.STILLS:
+        case Kind.STILLS if pixels:
             yield path, encode_image(_sized_like(mask, pixels(None)), path.suffix)
 
 

@@ -1,5 +1,6 @@
 """Bringing an output folder up to date: choose its settings, look at the disk, plan, carry out, report."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -106,7 +107,7 @@ def _settings_for(request: Request, store: Store | None) -> Settings:
 
 def _refuse_outputs_as_sources(folder: Path, inputs: Iterable[Input]) -> None:
     outputs = {(folder / kind).resolve() for kind in Kind}
-    for parent in {Path(entry.file).parent for entry in inputs}:
+    for parent in map(Path, {os.path.dirname(entry.file) for entry in inputs}):  # noqa: PTH120  # Path is slower
         if outputs.intersection([parent, *parent.parents]):
             raise CrypsisError(f"{parent} is where results go, so it cannot be a source; choose another output folder")
 

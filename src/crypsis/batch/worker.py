@@ -4,11 +4,11 @@ import errno
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import groupby, takewhile
 from math import gcd, inf, prod
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from crypsis.data.photos import Photo, photo_size, read_photo
 from crypsis.data.sequences import read_frames, sequence_info
 from crypsis.data.video_writer import writing_video
 from crypsis.inference.detector import Detector
+from crypsis.inference.found import Found
 from crypsis.results.pictures import NEED_NO_PHOTO, NEED_THE_MODEL, Kind, picture_path
 from crypsis.results.records import Findings, Result, Source, Stamp
 from crypsis.results.settings import Settings
@@ -30,6 +31,15 @@ from crypsis.results.store import Entry, read_records
 
 Value = TypeVar("Value")
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)  # every other input would fail too
+
+
+class FrameDone(NamedTuple):
+    """What a thread makes of a frame."""
+
+    number: int
+    time: float
+    step: Step
+    overlay: np.ndarray | None  # h×w×3 uint8, if the sequence's overlay is being written
 
 
 class Worker:
@@ -75,93 +85,81 @@ class Worker:
         def on_frame(frame: int | None) -> Step:
             result = self._stored(task, frame)
             assert result
-            lacking = self._lacking(task, result)
-            files = self._in_budget(
-                result.width * result.height, lambda: draw(result, lacking, self.folder, None, _no_pixels)
-            )
-            return Step(None, files)
+            drawing = partial(draw, result, self._lacking(task, result), self.folder, found=None, pixels=None)
+            return Step(None, self._in_budget(result.width * result.height, drawing))
 
         return threaded_map(on_frame, task.stored) if task.is_sequence else map(on_frame, task.stored)
 
     def _photo(self, task: Task, source: Source) -> Generator[Step, None, End]:
         stored = self._stored(task, None)
-        kinds = self._lacking(task, stored)
         limit = inf if stored else self.settings.max_megapixels
-
-        def work() -> Step:
-            result, found, photo = stored, None, None
-
-            @cache
-            def pixels(min_side: int | None) -> np.ndarray:
-                if photo and (min_side or photo.rgb.shape[:2] == (photo.height, photo.width)):
-                    return photo.rgb
-                return read_photo(source.file, min_side, limit).rgb
-
-            if not stored or kinds & NEED_THE_MODEL:
-                assert self.detector
-                photo = self.detector.read(source.file, limit)
-                found = self.detector.predict(photo)
-                finished = replace(source, total=1, saved=source.saved | task.job.draw)
-                result = stored or Result(
-                    source=finished, method=self.method, taken=photo.taken, **vars(Findings.of(found))
-                )
-            assert result
-            return Step(None if stored else result, draw(result, kinds, self.folder, found, pixels))
-
         size = (stored.width, stored.height) if stored else photo_size(Path(source.file), limit)
-        step = self._in_budget(prod(size), work)
+        step = self._in_budget(prod(size), partial(self._photo_step, task, source, stored, limit))
         source = _verified(source)
         yield step
         return End(task.job, source, self.method, frames=frozenset([None]))
 
+    def _photo_step(self, task: Task, source: Source, stored: Result | None, max_megapixels: float) -> Step:
+        kinds = self._lacking(task, stored)
+        result, found, photo = stored, None, None
+        if not stored or kinds & NEED_THE_MODEL:
+            assert self.detector
+            photo = self.detector.read(source.file, max_megapixels)
+            found = self.detector.predict(photo)
+            result = stored or self._result(found, replace(source, total=1, saved=task.job.draw), photo.taken)
+
+        @cache
+        def pixels(min_side: int | None) -> np.ndarray:
+            if photo and (min_side or photo.rgb.shape[:2] == (photo.height, photo.width)):
+                return photo.rgb
+            return read_photo(source.file, min_side, max_megapixels).rgb
+
+        assert result
+        return Step(None if stored else result, draw(result, kinds, self.folder, found, pixels))
+
     def _sequence(self, task: Task, source: Source) -> Generator[Step, None, End]:
-        job = task.job
-        frame_rate = sequence_info(Path(source.file)).frame_rate
-        begun = replace(source, total=None, saved=source.saved | job.draw)
-        movie = self._movie(task)
+        frame_rate, movie = sequence_info(Path(source.file)).frame_rate, self._movie(task)
+        begun = replace(source, total=None, saved=task.job.draw)
 
-        def on_frame(frame: Frame) -> tuple[Frame, Step, np.ndarray | None]:
-            stored = self._stored(task, frame.number)
-            kinds = self._lacking(task, stored) - {Kind.OVERLAYS}
-            height, width = frame.rgb.shape[:2]
-            result, found = stored, None
-            if not stored or kinds & NEED_THE_MODEL:
-                assert self.detector
-                found = self.detector.predict(Photo(frame.rgb, width, height))
-                result = stored or Result(
-                    source=begun,
-                    method=self.method,
-                    taken=frame.taken,
-                    frame=frame.number,
-                    time=frame.time,
-                    frame_rate=frame_rate,
-                    **vars(Findings.of(found)),
-                )
-            assert result
-            files = draw(result, kinds, self.folder, found, lambda _: frame.rgb)
-            picture = small_overlay(frame.rgb, mask_of(result, found), VIDEO_OVERLAY_SIDE) if movie else None
-            return frame, Step(None if stored else result, files), picture
-
-        def in_budget(frame: Frame) -> tuple[Frame, Step, np.ndarray | None]:
-            return self._in_budget(prod(frame.rgb.shape[:2]), lambda: on_frame(frame))
+        def on_frame(frame: Frame) -> FrameDone:
+            work = partial(self._frame_step, task, begun, frame, frame_rate, for_movie=bool(movie))
+            return self._in_budget(prod(frame.rgb.shape[:2]), work)
 
         numbers, damage = set[int | None](), None
         with ExitStack() as stack:
             add = movie and stack.enter_context(writing_video(movie.partial, frame_rate))
             try:
-                for frame, step, picture in threaded_map(in_budget, self._frames(task), self.threads):
+                for done in threaded_map(on_frame, self._frames(task), self.threads):
                     source = _verified(source)
-                    if add and picture is not None:
-                        add(picture, frame.time)
-                    numbers.add(frame.number)
-                    yield step
+                    if add and done.overlay is not None:
+                        add(done.overlay, done.time)
+                    numbers.add(done.number)
+                    yield done.step
             except LostFramesError as error:
                 if not numbers:
                     raise
                 source = _verified(source)  # a card that was pulled out has not damaged the video
                 damage = _error_line(error, source)
         files = [movie] if movie and numbers else []
-        return End(job, source, self.method, damage, frames=frozenset(numbers), files=files)
+        return End(task.job, source, self.method, damage, frames=frozenset(numbers), files=files)
+
+    def _frame_step(self, task: Task, source: Source, frame: Frame, frame_rate: float, for_movie: bool) -> FrameDone:
+        stored = self._stored(task, frame.number)
+        kinds = self._lacking(task, stored) - {Kind.OVERLAYS}
+        result, found = stored, None
+        if not stored or kinds & NEED_THE_MODEL:
+            assert self.detector
+            height, width = frame.rgb.shape[:2]
+            found = self.detector.predict(Photo(frame.rgb, width, height))
+            new = self._result(found, source, frame.taken)
+            result = stored or replace(new, frame=frame.number, time=frame.time, frame_rate=frame_rate)
+        assert result
+        step = Step(None if stored else result, draw(result, kinds, self.folder, found, lambda _: frame.rgb))
+        overlay = small_overlay(frame.rgb, mask_of(result, found), VIDEO_OVERLAY_SIDE) if for_movie else None
+        return FrameDone(frame.number, frame.time, step, overlay)
+
+    def _result(self, found: Found, source: Source, taken: str | None) -> Result:
+        return Result(source=source, method=self.method, taken=taken, **vars(Findings.of(found)))
 
     def _frames(self, task: Task) -> Iterator[Frame]:
         """The frames to predict, or else those that are stored."""
@@ -237,7 +235,3 @@ def _error_line(error: Exception, source: Source) -> str:
     else:
         cause = f"unexpected {type(error).__name__}: {' '.join(str(error).split())}"
     return cause if cause.startswith(source.path) else f"{source.path}: {cause}"
-
-
-def _no_pixels(_: int | None) -> np.ndarray:
-    raise AssertionError("this kind of picture needs the photo")

@@ -11,6 +11,7 @@ Result = TypeVar("Result")
 
 
 def core_count() -> int:
+    """The cores that this process may use, or as many as `CRYPSIS_THREADS` says."""
     if (chosen := os.environ.get("CRYPSIS_THREADS", "")).isdigit() and int(chosen):
         return int(chosen)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -10,6 +10,7 @@ LOG_SECONDS = 30
 
 
 def note(text: str) -> None:
+    """Tells the user something beside the results."""
     print(text, file=sys.stderr, flush=True)
 
 

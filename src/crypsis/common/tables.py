@@ -14,7 +14,7 @@ def as_text(cell: object) -> object:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    # The byte order mark makes Excel read UTF-8.
+    """Writes a whole table or none, as UTF-8 with the byte order mark by which Excel knows it."""
     with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
         writer = csv.writer(file)
         writer.writerow(header)

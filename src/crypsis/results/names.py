@@ -32,6 +32,10 @@ def _cut(part: str, limit: int) -> str:
     return part + ending
 
 
+def _is_frame_number(stem: str) -> bool:
+    return stem.isdigit() and len(stem) >= 6
+
+
 class Names:
     """The names that are in use in an output folder."""
 
@@ -52,7 +56,7 @@ class Names:
             self.sequences.add(key)
             self.folders.add(key)
         folder, _, stem = key.rpartition("/")
-        if stem.isdigit():
+        if _is_frame_number(stem):
             self.numbered.add(folder)
         while folder:
             self.folders.add(folder)
@@ -76,7 +80,7 @@ class Names:
         return not (
             key in self.taken
             or (may_have_frames and (key in self.numbered or self._is_picture(key)))
-            or (stem.isdigit() and folder in self.sequences)
+            or (_is_frame_number(stem) and folder in self.sequences)
             or any(key + suffix in self.folders for suffix in PICTURE_SUFFIXES)
         )
 
@@ -89,4 +93,4 @@ class Names:
         path = ""
         for folder in folders:
             path += folder + ("~/" if self._is_picture(folded(path + folder)) else "/")
-        return path + stem
+        return path + (stem if stem.strip(".") else f"{stem}~")  # the frames of `...avi` must not go to `../`
