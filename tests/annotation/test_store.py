@@ -41,6 +41,17 @@ def test_a_label_stays_with_its_photo_when_another_takes_its_stem(tmp_path, newc
     assert labelled(folder) == {newcomer: 1}
 
 
+def test_a_label_does_not_pass_to_another_photo_when_its_own_is_gone(tmp_path):
+    for seed, name in enumerate(("a.jpg", "b.jpg")):
+        save(tmp_path / name, scene(seed)[0])
+        label(tmp_path, name, seed)
+    (tmp_path / "a.jpg").unlink()
+    save(tmp_path / "a.png", scene(2)[0])
+    assert labelled(tmp_path) == {"b.jpg": 1} and "drawn on a.jpg" in read_dataset(tmp_path).catalogue.remarks[0]
+    shutil.rmtree(tmp_path / "crypsis-labels/owners")
+    assert labelled(tmp_path) == {"a.png": 0, "b.jpg": 1}
+
+
 def test_the_page_lists_a_sets_photos_but_not_its_masks(tmp_path):
     make_dataset(tmp_path, 2)
     save(tmp_path / "images/new.jpg", scene(2)[0])

@@ -151,6 +151,8 @@ def test_only_train_is_trained_on(tmp_path):
     assert (photo_names(dataset.examples), photo_names(dataset.outside)) == (["train"], ["holdout"])
     with pytest.raises(CrypsisError, match="never trained on"):
         read_dataset(files(tmp_path / "b", "test/images/1.jpg", "test/masks/1.png"))
+    with_a_run = files(tmp_path / "d", "images/1.jpg", "masks/1.png", "training/samples.jpg")
+    assert photo_names(read_dataset(with_a_run).examples) == ["1"]
     sites = files(tmp_path / "c", "images/val_gardena/1.jpg", "masks/val_gardena/1.png")
     assert len(read_dataset(sites).examples) == 1
 

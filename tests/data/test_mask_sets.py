@@ -195,6 +195,19 @@ def test_16_bit_colour(tmp_path, value):
         assert (read_mask(tmp_path / "a.png") == (classes > 0)).all()
 
 
+@pytest.mark.parametrize(
+    "soften",
+    [
+        lambda mask: cv2.blur(mask, (21, 21)),
+        lambda mask: cv2.resize(mask, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA).repeat(4, 0).repeat(4, 1),
+    ],
+)
+def test_a_wide_soft_edge_is_cut_above_128_as_the_field_does(tmp_path, soften):
+    mask = cv2.circle(np.zeros((240, 320), np.uint8), (100, 120), 61, 255, -1)
+    mask[117:124, 150:300] = 255  # a leg
+    assert (read_mask(save(tmp_path / "a.png", soften(mask))) == (soften(mask) > 128)).all()
+
+
 def test_classes_txt_says_that_255_is_no_class(tmp_path):
     (tmp_path / "classes.txt").write_text("background\ncrack\n")
     mask = make_set(tmp_path, "", [lookup(0, 1, 255)(CLASSES[0])])[0].read_mask()

@@ -135,4 +135,5 @@ def _taken(catalogue: Catalogue, pairing: Pairing, labels: LabelFolder) -> dict[
     """The paired labels by photo. The rest go into the catalogue's faults."""
     catalogue.orphans |= dict.fromkeys(pairing.orphans, labels)
     catalogue.conflicts += pairing.conflicts
+    catalogue.remarks += pairing.remarks
     return {photo: Label(path, labels.reader) for photo, path in pairing.labels.items()}

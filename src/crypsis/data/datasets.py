@@ -107,7 +107,7 @@ def _labels_in_order(entry: Entry, choice: LabelChoice) -> list[tuple[LabelKind,
 def _splits_by_folder(catalogue: Catalogue) -> dict[Path, Split | None]:
     """Where a set has a folder for training, its other photo folders are in no split."""
     entries = catalogue.entries.values()
-    has_training_folder = any(entry.split == "train" for entry in entries)
+    has_training_folder = any(entry.part and entry.split == "train" for entry in entries)
     splits: dict[Path, Split | None] = {}
     for entry in entries:
         if entry.part:

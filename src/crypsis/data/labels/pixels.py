@@ -1,6 +1,7 @@
 """A label file as plain grey or colour pixels, with its palette, transparency and plotting undone."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -48,9 +49,12 @@ class Pixels:
         if self.values.ndim == 2 and colour == BLACK:
             return self.values
         planes = cv2.split(self.values) if self.values.ndim == 3 else [self.values] * 3
-        red, green, blue = (cv2.absdiff(p, np.full_like(p, level)) for p, level in zip(planes, colour, strict=True))
+        if colour != BLACK:
+            planes = [cv2.absdiff(p, np.full_like(p, level)) for p, level in zip(planes, colour, strict=True)]
+        red, green, blue = planes
         return cv2.max(cv2.max(red, green), blue)
 
+    @cached_property
     def colours(self) -> frozenset[Colour]:
         """The colours of uint8 pixels; none if there are more than 256."""
         if self.values.ndim == 2:
@@ -164,9 +168,9 @@ def _flattened(image: Image.Image) -> Image.Image:
 
 def _unplotted(pixels: Pixels) -> Pixels:
     """The levels behind a picture whose colours all lie on a colour map, as `plt.imsave` writes it."""
-    colours = np.array(sorted(pixels.colours()), np.int16)
-    if pixels.lossy or not len(colours):
+    if pixels.lossy or not pixels.colours or BLACK in pixels.colours:
         return pixels
+    colours = np.array(sorted(pixels.colours), np.int16)
     for name, colour_map in COLOUR_MAPS.items():
         table = cv2.applyColorMap(np.arange(256, dtype=np.uint8), colour_map).reshape(256, 3)[:, ::-1]
         # OpenCV rounds the tables where Matplotlib cuts them off, so a channel may be 1 lower.

@@ -70,7 +70,7 @@ def _in_8_bits(values: np.ndarray) -> np.ndarray:
 
 def survey(pixels: Pixels) -> Survey:
     """Surveys uint8 pixels. A clean file of two values, the usual case, costs one histogram."""
-    colours, frame = pixels.colours(), _frame(pixels)
+    colours, frame = pixels.colours, _frame(pixels)
     has_black = BLACK in colours
     if pixels.lossy or not colours:
         has_black = bool(cv2.dilate(pixels.distance(BLACK), SQUARE_5).min() <= NOISE // 4)  # a patch, not ringing
@@ -85,11 +85,16 @@ def survey(pixels: Pixels) -> Survey:
     found = replace(found, peak=int(np.flatnonzero(counts)[-1]))
     if pixels.lossy or _blends(levels, counts):
         plateaus = _plateaus(levels, counts)
-        return replace(found, soft=True, plateaus=plateaus, is_photo=_is_photo(levels, counts, plateaus))
+        # A wide blur turns a thin white limb into a dim, flat band, which is no class.
+        is_steep = cv2.morphologyEx(levels, cv2.MORPH_GRADIENT, SQUARE_3).max() > 0.4 * found.peak
+        classes = plateaus if is_steep else frozenset(level for level in plateaus if level >= BRIGHT)
+        return replace(found, soft=True, plateaus=classes, is_photo=_is_photo(levels, counts, plateaus))
     if WHITE not in colours or not has_black:
         return found
     white = pixels.where(WHITE)
     others = (levels > 0) & ~white
+    if len(found.other_greys) >= 8 and _runs_round(others, white) and _is_thin(others):
+        return replace(found, soft=True, plateaus=frozenset([255]))  # a soft edge, enlarged pixel by pixel
     thin = _is_thin(white)
     return replace(
         found,

@@ -87,6 +87,7 @@ class Pairing:
     labels: dict[Path, Path] = field(default_factory=dict)  # by photo
     orphans: list[Path] = field(default_factory=list)  # labels without a photo of their own
     conflicts: list[str] = field(default_factory=list)  # a line for each pair that cannot be told
+    remarks: list[str] = field(default_factory=list)  # why a label with a fitting name is an orphan
 
 
 def pair_labels(
@@ -103,7 +104,17 @@ def pair_labels(
         if match is None:
             pairing.orphans.append(label)
             continue
-        photos = match.files if len(match.files) == 1 else _likely_owners(label, match.files, recorded_owner(stem))
+        photos = match.files
+        if recorded := recorded_owner(stem):
+            photos = [photo for photo in photos if normal(photo.name).casefold() == normal(recorded).casefold()]
+        if not photos:
+            pairing.orphans.append(label)
+            pairing.remarks.append(
+                f"{label} was drawn on {recorded}, which is gone; if you converted that to {match.files[0].name}, "
+                "delete the folder owners/ beside the labels"
+            )
+            continue
+        photos = photos if len(photos) == 1 else _likely_owners(label, photos)
         if len(photos) == 1:
             claims[photos[0]][match.fit].append(label)
         else:
@@ -121,13 +132,13 @@ def pair_labels(
     return pairing
 
 
-def _likely_owners(label: Path, photos: list[Path], recorded: str | None) -> list[Path]:
-    """Of photos with one stem: the recorded one, else those of the label's size, else those that came before it."""
+def _likely_owners(label: Path, photos: list[Path]) -> list[Path]:
+    """Of photos with one stem: those of the label's size, else those that came before it."""
     size = _sides(label)
     tests: list[Callable[[Path], bool]] = [
-        lambda photo: recorded is not None and normal(photo.name) == normal(recorded),
         lambda photo: _sides(photo) == size,
-        lambda photo: _arrival(photo) <= _arrival(label),
+        lambda photo: photo.stat().st_mtime_ns <= label.stat().st_mtime_ns,
+        lambda photo: photo.stat().st_ctime_ns <= label.stat().st_ctime_ns,  # a photo that is copied in keeps its mtime
     ]
     for test in tests:
         photos = [photo for photo in photos if test(photo)] or photos
@@ -139,8 +150,3 @@ def _sides(file: Path) -> list[int]:
         return sorted(photo_size(file))  # the header does not know of EXIF rotation
     except CrypsisError:
         return []
-
-
-def _arrival(file: Path) -> int:
-    status = file.stat()
-    return max(status.st_mtime_ns, status.st_ctime_ns)  # a copy may keep its time of change, but not both
