@@ -16,12 +16,16 @@ Labels = tuple[bytes | None, ...]  # the page's files of `KINDS`
 
 @dataclass
 class History:
+    """The earlier and the undone labels of one photo in this sitting."""
+
     undo: list[Labels] = field(default_factory=list)
     redo: list[Labels] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class View:
+    """What the page shows of one photo: H×W uint8 scribbles, an H×W bool mask, and its state."""
+
     scribbles: np.ndarray
     mask: np.ndarray
     score: float
@@ -39,6 +43,7 @@ class Sheet:
         self.decoded: tuple[bytes | None, np.ndarray] = None, np.zeros(0)  # spares `view` reading what `draw` wrote
 
     def view(self) -> View:
+        """The photo as its saved labels and the model make it."""
         scribbles, accepted = self._scribbles(), self._accepted()
         found = self.editor.update(scribbles, accepted)
         if accepted is None or self.store.leading(self.key) == "scribbles":
@@ -70,9 +75,11 @@ class Sheet:
         self._change((encode_mask(np.zeros((self.height, self.width), bool)), None))
 
     def undo(self) -> None:
+        """Brings back the labels from before the last change."""
         self._step(self.history.undo, self.history.redo)
 
     def redo(self) -> None:
+        """Makes the last undone change again."""
         self._step(self.history.redo, self.history.undo)
 
     def _labels(self) -> Labels:

@@ -22,6 +22,8 @@ STATES = {"masks": "accepted", "scribbles": "scribbled", None: "new"}
 
 
 class Workspace:
+    """The state behind the annotation page."""
+
     def __init__(
         self, folder: Path, model: str | None, load: Callable[[str], Detector], settings: dict[str, Any]
     ) -> None:
@@ -47,6 +49,7 @@ class Workspace:
         self._use(str(model))
 
     def close(self) -> None:
+        """Stops ranking, encoding and any training."""
         self.ranking.stop()
         self.encoder.shutdown(cancel_futures=True)
         if self.training:
@@ -69,6 +72,7 @@ class Workspace:
 
     @contextmanager
     def sheet(self, key: str) -> Iterator[Sheet]:
+        """The photo's sheet, once it is encoded. Only one sheet is open at a time."""
         editor = self.encode(key).result()
         with self.editing:
             yield Sheet(self.store, key, editor, self.histories[key])

@@ -42,10 +42,12 @@ def compare(methods: list[Path], sets: list[Path], stretch: bool) -> Results:
 
 
 def protocol(stretch: bool) -> str:
+    """The sentence that says how maps were prepared."""
     return "Each map is min-max stretched, as in the field's papers." if stretch else "Maps are not stretched."
 
 
 def markdown(results: Results) -> str:
+    """A table of every metric, with a row per method and set."""
     rows = [["Method", "Set", "Images", *METRICS.values()], ["---"] * (len(METRICS) + 3)]
     for names, scores in results.items():
         escaped = [re.sub(r"([\\|*_`<>\[\]])", r"\\\1", " ".join(name.split())) for name in names]
@@ -77,6 +79,7 @@ def latex(results: Results) -> str:
 
 
 def write_tables(folder: Path, results: Results, stretch: bool) -> None:
+    """Writes the tables, the per-image scores and the curves into a folder."""
     write_file(folder / "results.md", f"{markdown(results)}\n{protocol(stretch)}\n")
     write_file(folder / "results.tex", f"% {protocol(stretch)}\n{latex(results)}")
     summaries = ([*names, *scores.summary.values()] for names, scores in results.items())

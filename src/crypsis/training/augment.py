@@ -43,6 +43,7 @@ def augment(
 
 
 def cropped(scene: Scene, left: float, top: float, right: float, bottom: float) -> Scene:
+    """The part of a scene within a box in pixels, both ends included."""
     window = np.s_[max(int(top), 0) : int(bottom) + 1, max(int(left), 0) : int(right) + 1]
     return scene.transformed(lambda pixels: pixels[window])
 

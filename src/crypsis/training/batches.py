@@ -21,6 +21,8 @@ PhaseName = Literal["frozen", "tuned"]
 
 @dataclass(frozen=True)
 class Step:
+    """One update of the network: its place in the run, its input size and its photos."""
+
     phase: PhaseName
     epoch: int  # from 1, within the phase
     epochs: int
@@ -38,6 +40,8 @@ class Step:
 
 @dataclass
 class Batch:
+    """The scenes of one step, as tensors."""
+
     images: Tensor  # N×3×S×S, normalised
     labels: Tensor  # N×1×S×S uint8, as in `Scene`
     kinds: list[str]
@@ -45,11 +49,13 @@ class Batch:
     unlabelled: Tensor | None = None  # N×1×S×S uint8, as in `Scene`
 
     def to(self, device: torch.device) -> "Batch":
+        """The batch on a device."""
         images = self.images.to(device, memory_format=torch.channels_last)
         unlabelled = None if self.unlabelled is None else self.unlabelled.to(device)
         return Batch(images, self.labels.to(device), self.kinds, self.flipped, unlabelled)
 
     def rows(self, *kinds: str) -> list[int]:
+        """The rows whose photos are of these kinds."""
         return [row for row, kind in enumerate(self.kinds) if kind in kinds]
 
     def classes(self, row: int) -> tuple[Tensor, Tensor]:
@@ -121,11 +127,15 @@ def plan(settings: Settings, shares: dict[int, float], size: int, processes: int
 
 
 class Sampler:
+    """Makes batches from a corpus."""
+
     def __init__(self, corpus: Corpus, settings: Settings, training: list[int]) -> None:
         self.corpus, self.settings = corpus, settings
         self.empties = [index for index in training if corpus.kinds[index] == "empty"]
 
     def training_batch(self, step: Step, indices: list[int]) -> Batch:
+        """These photos, changed at random as the step's phase allows."""
+
         def sample(index: int) -> tuple[Scene, bool]:
             random = np.random.default_rng([self.settings.seed, step.phase == "tuned", step.epoch, index])
             flip = random.random() < self.settings.augment.flip
@@ -138,6 +148,7 @@ class Sampler:
         return self._stacked(list(threaded_map(sample, indices)))
 
     def plain_batch(self, indices: list[int], size: int) -> Batch:
+        """These photos at size×size, and otherwise unchanged."""
         return self._stacked([(self.corpus[i].resized(self.corpus.preprocessing, size), False) for i in indices])
 
     def _pick_empty(self, random: Random) -> Scene:

@@ -91,6 +91,7 @@ def scribble_terms(outputs: Outputs, network: Network, loss: Loss, step: Step, b
 def cross_view_terms(
     outputs: Outputs, run: Callable[[Tensor], Outputs], stride: int, loss: Loss, transform: Transform, batch: Batch
 ) -> Terms:
+    """How far the maps of scribbled photos differ from those of a transformed, smaller view."""
     if not (loss.cross_view and (rows := batch.rows("scribble"))):
         return {}
     size = batch.images.shape[2:]
@@ -105,6 +106,7 @@ def cross_view_terms(
 
 
 def presence_terms(outputs: Outputs, weight: float, batch: Batch) -> Terms:
+    """The presence head's error, on the photos whose label says whether they hold an object."""
     # Strokes on the background alone leave open whether there is an object.
     stroked = [row for row in batch.rows("scribble") if (batch.labels[row] == OBJECT).any()]
     rows = batch.rows("mask", "present", "empty") + stroked

@@ -24,12 +24,15 @@ Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class Stroke(BaseModel):
+    """A line of the brush, in the photo's pixels. The label 0 erases."""
+
     label: Literal[0, 1, 2]
     width: float = Field(gt=0, le=10_000)
     points: list[tuple[Coordinate, Coordinate]] = Field(min_length=1, max_length=100_000)
 
 
 def labelling_routes(workspace: Workspace) -> APIRouter:
+    """The routes under /api that the annotation page uses."""
     router, store = APIRouter(prefix="/api", include_in_schema=False), workspace.store
 
     def known(key: str) -> str:
