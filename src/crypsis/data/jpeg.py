@@ -6,7 +6,6 @@ if they were pixels, and waits for more data when only the end marker is missing
 
 import re
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +13,7 @@ from PIL import Image
 
 SIGNATURE = b"\xff\xd8\xff"
 BASELINE, EXTENDED, PROGRESSIVE, LOSSLESS = 0xC0, 0xC1, 0xC2, 0xC3
-HUFFMAN_TABLES, END, SCAN, APP1, APP2 = 0xC4, 0xD9, 0xDA, 0xE1, 0xE2
+HUFFMAN_TABLES, SCAN, APP1, APP2 = 0xC4, 0xDA, 0xE1, 0xE2
 FRAME_HEADERS = frozenset(range(0xC0, 0xD0)) - {HUFFMAN_TABLES, 0xC8, 0xCC}
 MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # not an escaped byte, a restart or padding
 END_MARKER = b"\xff\xd9"
@@ -54,20 +53,23 @@ class PictureData:
     closed: bool  # whether a marker follows
 
 
-def _segments(content: bytes) -> Iterator[Segment]:
-    position = 2
-    while (found := MARKER.search(content, position)) and (marker := found[0][1]) != END:
-        start = found.end() + 2
-        position = max(start, found.end() + int.from_bytes(content[found.end() : start]))
-        if position > len(content):
-            return
-        yield Segment(marker, content[start:position], position)
+def _next_segment(content: bytes, position: int) -> Segment:
+    """Raises `ValueError` at the end of the file, which no caller reaches in a whole one."""
+    found = MARKER.search(content, position)
+    if not found or found[0] == END_MARKER:
+        raise ValueError(TRUNCATED)
+    start = found.end() + 2
+    end = max(start, found.end() + int.from_bytes(content[found.end() : start]))
+    if end > len(content):
+        raise ValueError(TRUNCATED)
+    return Segment(found[0][1], content[start:end], end)
 
 
 def read_header(content: bytes) -> JpegHeader:
     """The header of a JPEG file. Raises `ValueError` if it is damaged."""
     frame, info, profile_parts = None, dict[str, bytes](), []
-    for segment in _segments(content):
+    segment = _next_segment(content, 2)
+    while segment.marker != SCAN or not frame:
         if segment.marker in FRAME_HEADERS:
             frame = segment
         elif segment.marker == APP1 and segment.fields.startswith(EXIF):
@@ -75,14 +77,13 @@ def read_header(content: bytes) -> JpegHeader:
         elif segment.marker == APP1 and segment.fields.startswith(XMP):
             info["xmp"] = segment.fields.removeprefix(XMP)
         elif segment.marker == APP2 and segment.fields.startswith(ICC):
-            profile_parts.append(segment.fields.removeprefix(ICC))  # after its number and the count of parts
-        elif segment.marker == SCAN and frame:
-            bits, height, width, channels = struct.unpack_from(">BHHB", frame.fields)
-            if bits != 8 or channels not in MODES:
-                raise NotImplementedError(f"a JPEG with {channels} channels of {bits} bits cannot be decoded")
-            info["icc_profile"] = b"".join(part[2:] for part in sorted(profile_parts))
-            return JpegHeader(width, height, MODES[channels], frame.marker, info)
-    raise ValueError(TRUNCATED)
+            profile_parts.append(segment.fields.removeprefix(ICC))
+        segment = _next_segment(content, segment.end)
+    bits, height, width, channels = struct.unpack_from(">BHHB", frame.fields)
+    if bits != 8 or channels not in MODES:
+        raise NotImplementedError(f"a JPEG with {channels} channels of {bits} bits cannot be decoded")
+    info["icc_profile"] = b"".join(part[2:] for part in sorted(profile_parts))  # each after its number and their count
+    return JpegHeader(width, height, MODES[channels], frame.marker, info)
 
 
 def decode(content: bytes, header: JpegHeader, min_side: int | None = None) -> Image.Image:
@@ -111,8 +112,10 @@ def _find_picture_data(content: bytes, header: JpegHeader) -> PictureData:
     """Follows the scans until they have covered every coefficient of every channel."""
     coefficients_left = 64 * Image.getmodebands(header.mode)
     zero_symbols: dict[int, int] = {}
-    scans = 0
-    for segment in _segments(content):
+    scans, end = 0, 2
+    while True:
+        segment = _next_segment(content, end)
+        end = segment.end
         if segment.marker == HUFFMAN_TABLES:
             zero_symbols |= _symbols_coded_as_zeros(segment.fields)
         if segment.marker != SCAN:
@@ -131,8 +134,7 @@ def _find_picture_data(content: bytes, header: JpegHeader) -> PictureData:
         if coefficients_left <= 0:
             return PictureData(end if hole < 0 else hole, scans, closed=bool(marker) and hole < 0)
         if hole >= 0:
-            break
-    raise ValueError(TRUNCATED)
+            raise ValueError(TRUNCATED)
 
 
 def _symbols_coded_as_zeros(tables: bytes) -> dict[int, int]:

@@ -42,8 +42,9 @@ class Tiff:
         return page.imagewidth, page.imagelength
 
     def stored_bytes(self, number: int) -> int:
-        """The memory that all bands of a picture take."""
-        return self._page(number).nbytes
+        """The memory that all bands of a picture take, or one of its tiles if that is larger."""
+        page = self._page(number)
+        return max(page.nbytes, prod(page.chunks) * page.bitspersample // 8 if page.is_tiled else 0)
 
     def frame_rate(self) -> float | None:
         """Pictures a second, if ImageJ noted it."""

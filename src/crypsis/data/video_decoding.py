@@ -180,7 +180,7 @@ class VideoDecoder:
         tick, kind = float(stream.time_base), container.format.name
         read, slack = self._ends.get(stream.index, 0), MISSING_FRAMES * self._period
         if kind == "avi":
-            stated, slack = stream.frames * tick, self._period / 2
+            stated = stream.frames * tick
         elif kind.startswith("mov"):
             read -= (stream.start_time or 0) * tick
             stated = (stream.duration or 0) * tick
