@@ -114,8 +114,10 @@ def test_the_views_of_an_mpo_are_frames_but_previews_are_not(tmp_path):
     for pictures in ([PAGES[1], PAGES[2, :24, :32]], [PAGES[1]]):
         assert not is_sequence(save_all(tmp_path / "b.mpo", pictures))
         assert read_photo(tmp_path / "b.mpo").rgb.shape == (48, 64, 3)
-    stereo.write_bytes(stereo.read_bytes()[:-300])
-    assert read_damaged(stereo, "frame 1 could not be read") == {0: 1}
+    content = stereo.read_bytes()
+    for cut, cause in ((30, "frame 1 could not be read"), (300, "truncated after frame 0")):
+        stereo.write_bytes(content[:-cut])
+        assert read_damaged(stereo, cause) == {0: 1}
 
 
 @pytest.mark.parametrize("content", [b"", b"II*\0\x08", b"text"])

@@ -131,6 +131,19 @@ def test_frames_keep_their_numbers_after_one_that_others_build_on(tmp_path, suff
     assert all(frames[number] == number for number in [*range(5), *range(10, COUNT)])
 
 
+@pytest.mark.parametrize(("suffix", "codec"), [("avi", "mjpeg"), ("ts", "libx264")])
+def test_frames_keep_their_times_after_a_hole_in_the_file(tmp_path, suffix, codec):
+    path = make_video(tmp_path / f"a.{suffix}", codec)
+    with av.open(path) as container:
+        positions = [packet.pos for packet in container.demux(video=0)]
+    start, end = (positions[number] - 8 * (suffix == "avi") for number in (7, 10))
+    content = path.read_bytes()
+    path.write_bytes(content[:start] + bytes(end - start) + content[end:])
+    frames = read_damaged(path, "frames 7, 8 and 9 could not be read$" if suffix == "avi" else "missing")
+    assert len(frames) == COUNT - 3
+    assert [round(frame.time * 25) for frame in frames[-10:]] == list(shown(frames).values())[-10:]
+
+
 @pytest.mark.parametrize("sound_seconds", [0, 0.8])
 @pytest.mark.parametrize(("suffix", "codec"), [("mp4", "mpeg4"), ("mkv", "mjpeg"), ("avi", "mjpeg")])
 def test_a_cut_video_gives_its_frames_and_then_says_so(tmp_path, suffix, codec, sound_seconds):

@@ -110,7 +110,7 @@ def naming_faults(name: object) -> Iterator[None]:
     """Turns what decoding raises in the block into a `CrypsisError` with the file's name. Lack of memory passes."""
     try:
         yield
-    except (CrypsisError, MemoryError):
+    except (CrypsisError, MemoryError, ImportError):
         raise
     except (UnidentifiedImageError, NotImplementedError, Image.DecompressionBombError) as error:
         raise CrypsisError(f"{name}: {error}") from None

@@ -1,5 +1,6 @@
 """Image files that hold several pictures: the pages of a TIFF, the views of an MPO and the frames of an animation."""
 
+import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from PIL import Image
 
 from crypsis.common.errors import CrypsisError
 from crypsis.data import jpeg
-from crypsis.data.formats import TIFF_SIGNATURES, StoredPicture, pillow_image, read_head, tiff_page
+from crypsis.data.formats import TIFF_SIGNATURES, StoredPicture, open_picture, pillow_image, read_head, tiff_page
 from crypsis.data.frames import Frame, LostFramesError, SequenceInfo, describe_frames
 from crypsis.data.photos import decode_photo, naming_faults
 
@@ -77,24 +78,30 @@ def _open_stack(file: IO[bytes]) -> Stack:
         rate = tiff.frame_rate() or PAGES_A_SECOND
         return Stack(tiff.count, lambda number: tiff_page(tiff, number), rate, tiff.is_cut_short)
     if head.startswith(jpeg.SIGNATURE):
-        from PIL.MpoImagePlugin import MpoImageFile
-
-        return _views(MpoImageFile(file))
+        return _views(file)
     return _animation(pillow_image(file))
 
 
-def _views(image: Any) -> Stack:
+def _views(file: IO[bytes]) -> Stack:
     """The views of a stereo or multi-angle camera. A picture of another size than the first is a preview."""
-    full_size, indices = image.size, []
+    from PIL.MpoImagePlugin import MpoImageFile
+
+    image = MpoImageFile(file)
+    full_size, offsets, is_cut_short = image.size, [], False
     for index in range(image.n_frames):
         try:
             image.seek(index)
-        except (OSError, ValueError, SyntaxError):
-            indices.append(index)  # reading it tells the fault
-            continue
+        except (OSError, ValueError, SyntaxError, EOFError):
+            is_cut_short = True
+            break
         if image.size == full_size:
-            indices.append(index)
-    return Stack(len(indices), lambda number: _pillow_frame(image, indices[number]))
+            offsets.append(image.offset)
+
+    def view(number: int) -> StoredPicture:
+        file.seek(offsets[number])
+        return open_picture(io.BytesIO(file.read()))
+
+    return Stack(len(offsets), view, is_cut_short=is_cut_short)
 
 
 def _animation(image: Any) -> Stack:

@@ -15,7 +15,7 @@ from crypsis.data.capture_times import format_time, parse_time
 from crypsis.data.tones import WHITES, to_8_bits, tone_map
 
 JPEG_COMPRESSIONS = (COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
-FAX_COMPRESSIONS = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
+FAX_COMPRESSIONS = (2, 3, 4)  # CCITT's three, whose names differ between releases of tifffile
 READ_BUFFER = 16_000_000  # bytes of compressed data
 
 
@@ -104,7 +104,7 @@ class Tiff:
         if number >= len(self._indices):
             handle.seek(page.dataoffsets[0] + number * page.nbytes)
             values = handle.read_array(self._tiff.byteorder + page.dtype.char, page.size)
-        elif _stored_end(page) > handle.size:
+        elif _lacks_data(page, handle.size):
             raise ValueError("truncated: part of the picture is missing")
         else:
             values = page.asarray(maxworkers=1, buffersize=READ_BUFFER)
@@ -122,10 +122,12 @@ class Tiff:
         return image.copy()  # which loads it, and Pillow turns a TIFF as it loads
 
 
-def _stored_end(page: Any) -> int:
+def _lacks_data(page: Any, file_size: int) -> bool:
+    """tifffile would fill in the strips or tiles that a page does not list."""
     if page.is_contiguous:
-        return page.dataoffsets[0] + page.nbytes
-    return max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+        return page.dataoffsets[0] + page.nbytes > file_size
+    ends = [offset + length for offset, length in zip(page.dataoffsets, page.databytecounts, strict=False)]
+    return len(ends) < prod(page.chunked) or max(ends) > file_size
 
 
 def _needs_pillow(page: Any) -> bool:

@@ -1,7 +1,5 @@
 """Decoding a video from start to end, past any damage, with an account of what was lost."""
 
-import heapq
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +7,13 @@ from typing import Any
 import av
 
 from crypsis.data.frames import describe_frames
+from crypsis.data.video_order import AviIndex, ShowingOrder
 
 USUAL_RATE = 25.0  # frames a second, where a file states none
+LEAST_STEP = 1e-5  # seconds from one frame to the next
 MISSING_FRAMES = 1.5  # a video that ends this much before its stated length is truncated
 SOUND_DELAY = 0.15  # seconds more, where the length counts what a sound encoder adds
 ROUGH_LENGTH = 0.5  # seconds more, in containers whose length need not be exact
-REORDERED_FRAMES = 16  # the most that an H.264 decoder holds back
 READ_ATTEMPTS = 100  # in a row without a packet, before the rest of the file is given up
 
 
@@ -32,49 +31,6 @@ def frame_rate(stream: Any) -> float:
     return float(stream.guessed_rate or stream.average_rate or USUAL_RATE)
 
 
-class ShowingOrder:
-    """Finds the places of lost frames among the decoded ones, by the time stamps of their packets.
-
-    From a bad packet to the next key frame, a decoder may drop more frames, and give the others out of order. At other
-    times a packet without a frame is no loss: it may be the second field of an interlaced one.
-    """
-
-    def __init__(self) -> None:
-        self._awaited: list[int] = []  # a heap of the stamps that no frame has answered yet
-        self._held: list[av.VideoFrame] = []
-        self._failed_at: int | None = None  # the latest stamp that failed, until a key frame has mended the video
-
-    def expect(self, stamp: int, failed: bool) -> None:
-        """Notes a packet that went to the decoder."""
-        heapq.heappush(self._awaited, stamp)
-        if failed:
-            self._failed_at = stamp if self._failed_at is None else max(stamp, self._failed_at)
-
-    def add(self, picture: av.VideoFrame) -> Iterator[av.VideoFrame | None]:
-        """Takes a decoded frame, and yields those whose turn has come, with None for each lost one."""
-        self._held.append(picture)
-        while len(self._held) > (0 if self._failed_at is None else REORDERED_FRAMES):
-            yield from self._release()
-
-    def finish(self) -> Iterator[av.VideoFrame | None]:
-        """Yields what is left at the end of the video."""
-        while self._held:
-            yield from self._release()
-        if self._failed_at is not None:
-            yield from [None] * len(self._awaited)
-
-    def _release(self) -> Iterator[av.VideoFrame | None]:
-        self._held.sort(key=lambda picture: -math.inf if picture.pts is None else picture.pts)
-        picture = self._held.pop(0)
-        if picture.pts is not None:
-            while self._awaited and self._awaited[0] <= picture.pts:
-                if heapq.heappop(self._awaited) < picture.pts and self._failed_at is not None:
-                    yield None
-            if picture.key_frame and self._failed_at is not None and picture.pts > self._failed_at:
-                self._failed_at = None
-        yield picture
-
-
 class VideoDecoder:
     """Gives the readable frames of a stream. Afterwards, `losses` tells of the others."""
 
@@ -86,7 +42,7 @@ class VideoDecoder:
         self._patched: list[int] = []  # frames of which the decoder had to make up a part
         self._read_error: str | None = None
         self._ends: dict[int, float] = {}  # by stream, the second at which its packets end
-        self._packets = 0
+        self._has_gap = self._has_corrupt_packet = False  # either alone may be harmless
 
     def frames(self) -> Iterator[DecodedFrame]:
         """The frames in the order in which they are shown. One that is lost leaves a gap in the numbers."""
@@ -102,7 +58,8 @@ class VideoDecoder:
             if (ticks := picture.pts if self._has_showing_times else picture.dts) is not None:
                 stamp = ticks * float(self._stream.time_base)
                 origin = stamp - time if origin is None else origin
-                if previous and stamp - origin > previous.time:  # a broken clock gives way to the frame rate
+                if previous and stamp - origin > previous.time + LEAST_STEP:  # a broken clock gives way to the rate
+                    self._has_gap |= stamp - origin > time + self._period / 2
                     time = stamp - origin
             previous = DecodedFrame(number, time, picture)
             yield previous
@@ -118,12 +75,19 @@ class VideoDecoder:
             losses.append(truncation)
         elif self._read_error:
             losses.append(f"part of the file could not be read ({self._read_error})")
+        elif self._has_gap and self._has_corrupt_packet and not losses:
+            losses.append("part of the stream is missing")
         return losses
 
     def _pictures(self) -> Iterator[av.VideoFrame | None]:
         """The decoded frames, with None in the place of each that is lost."""
         order = ShowingOrder()
+        index = None if self._has_showing_times else AviIndex(self._stream)
         for packet in self._read_packets():
+            if packet and index:
+                yield from [None] * index.place(packet)
+            if packet:
+                self._note_end(packet)
             pictures = self._decode(packet)
             if packet and not packet.is_discard:
                 if self._has_showing_times and packet.pts is not None:
@@ -155,10 +119,11 @@ class VideoDecoder:
                     if not packet.size:
                         continue
                     attempts = 0
-                    self._note_end(packet)
                     if packet.stream_index == self._stream.index:
-                        self._packets += 1
+                        self._has_corrupt_packet |= packet.is_corrupt
                         yield packet
+                    else:
+                        self._note_end(packet)
                 break
             except MemoryError:
                 raise
@@ -168,7 +133,7 @@ class VideoDecoder:
         yield None
 
     def _note_end(self, packet: av.Packet) -> None:
-        stamp = packet.dts if packet.pts is None else packet.pts
+        stamp = packet.pts if self._has_showing_times and packet.pts is not None else packet.dts
         if stamp is not None:
             tick = float(packet.time_base)
             end = stamp * tick + ((packet.duration or 0) * tick or self._period)
@@ -179,19 +144,17 @@ class VideoDecoder:
         container, stream = self._container, self._stream
         tick, kind = float(stream.time_base), container.format.name
         read, slack = self._ends.get(stream.index, 0), MISSING_FRAMES * self._period
-        if kind == "avi":
+        if kind.startswith("mov"):
+            read, stated = read - (stream.start_time or 0) * tick, (stream.duration or 0) * tick
+            is_cut = any(entry.pos + entry.size > container.size for entry in stream.index_entries[-1:])
+        elif kind == "avi":
             stated = stream.frames * tick
-        elif kind.startswith("mov"):
-            read -= (stream.start_time or 0) * tick
-            stated = (stream.duration or 0) * tick
-            if stream.frames and self._packets >= stream.frames:
-                return None
-        elif container.duration_estimation_method == "stream":
+            is_cut = read + slack < stated
+        else:
             read, stated = max(self._ends.values(), default=0), (container.duration or 0) / av.time_base
             if not kind.startswith("matroska"):
                 slack += ROUGH_LENGTH
             elif len(container.streams) > 1:
                 slack += SOUND_DELAY
-        else:
-            return None
-        return f"truncated after {read:.1f} of {stated:.1f} seconds" if read + slack < stated else None
+            is_cut = container.duration_estimation_method == "stream" and read + slack < stated
+        return f"truncated after {read:.1f} of {stated:.1f} seconds" if is_cut else None
