@@ -103,7 +103,6 @@ COLOUR = {
     "infrared called alpha": (np.dstack([DEEP, DEEP[..., 0] // 9]), {}),
     "alpha": (np.dstack([DEEP, OPAQUE]), {}),
     "BigTIFF": (DEEP, {"bigtiff": True, "byteorder": ">"}),
-    "12 packed bits": (np.rint(RGB / 255 * 4095).astype("u2"), {"bitspersample": 12}),
     "LZW": (DEEP, {"compression": "lzw", "predictor": True}),
     "deflate": ((RGB / 255).astype("f4"), {"compression": "zlib", "predictor": True, "photometric": "rgb"}),
     "PackBits": (RGB, {"compression": "packbits"}),
@@ -118,6 +117,16 @@ def test_a_colour_photo_is_the_same_in_every_layout(layout):
     assert gap(tiff(pixels, **options), RGB) < 1
 
 
+def test_pixels_may_be_packed_in_12_bits():
+    values = np.rint(4095 * RAMP).astype(">u2")
+    bits = np.unpackbits(values[..., None].view(np.uint8), axis=2)[..., 4:]
+    file = io.BytesIO(tiff(np.packbits(bits.reshape(120, -1), axis=1), metadata=None))
+    with tifffile.TiffFile(file) as written:  # older releases cannot write such a file, but only read it
+        written.pages.first.tags["ImageWidth"].overwrite(160)
+        written.pages.first.tags["BitsPerSample"].overwrite(12)
+    assert gap(file.getvalue(), 255 * RAMP) < 1
+
+
 def test_bands_of_unlike_ranges_are_each_stretched():
     bands = np.dstack([100 + 400 * RAMP, 20000 + 900 * RAMP, 5000 + 700 * RAMP, RAMP]).astype("u2")
     assert gap(tiff(bands, photometric="minisblack", planarconfig="contig"), 255 * RAMP) < 1
@@ -126,7 +135,7 @@ def test_bands_of_unlike_ranges_are_each_stretched():
 @pytest.mark.parametrize(
     ("mode", "compression"),
     [("1", None), ("1", "group4"), ("L", "jpeg"), ("LA", None), ("P", "tiff_lzw"), ("RGB", "jpeg")]
-    + [("RGBA", "tiff_lzw"), ("CMYK", None), ("YCbCr", None), ("YCbCr", "jpeg"), ("LAB", None)],
+    + [("RGBA", "tiff_lzw"), ("CMYK", None), ("YCbCr", "tiff_lzw"), ("YCbCr", "jpeg"), ("LAB", None)],
 )
 def test_the_tiffs_of_photo_editors_give_what_pillow_shows(mode, compression):
     file = io.BytesIO()

@@ -55,14 +55,6 @@ def video_info(path: Path) -> SequenceInfo:
         return SequenceInfo(max(1, stream.frames or round((container.duration or 0) / 1e6 * rate)), rate)
 
 
-def frame_count(path: Path) -> int:
-    """As the header states it; 1 if it does not, or cannot be read."""
-    try:
-        return video_info(path).frame_count
-    except CrypsisError:
-        return 1
-
-
 def read_video(path: Path, stride: int, max_megapixels: float) -> Iterator[Frame]:
     """As `sequences.read_frames`."""
     from av.video.reformatter import VideoReformatter
