@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
+import crypsis
 from crypsis.results.names import Names, folded
 from crypsis.results.pictures import Kind, picture_path
 from tests.data.test_videos import make_video
@@ -64,6 +66,15 @@ def test_a_photo_that_lacked_memory_because_of_another_is_tried_alone():
             raise MemoryError
 
     assert not toy.predict("card", before=short_of_memory_together).summary.errors
+
+
+def test_a_photo_for_which_the_system_may_kill_the_run_comes_last(monkeypatch):
+    monkeypatch.setattr("crypsis.common.budget.BYTES_AT_ONCE", 16 * toy.WIDTH * toy.HEIGHT)
+    toy.put("card/b.bmp", 2), toy.put("card/c.avi", 4, frames=1)
+    Image.fromarray(toy.pixels(1)).resize((500, 500)).save("card/a.bmp")
+    with pytest.raises(SystemExit):
+        toy.predict("card", before=lambda number: number == 1 and toy.never())
+    assert statuses(crypsis.open_results(OUT)) == [("b.bmp", "ok"), ("c.avi", "ok")]
 
 
 def test_a_full_disk_ends_the_run(monkeypatch):
@@ -146,7 +157,7 @@ def closed(monkeypatch):
         return call
 
     monkeypatch.setattr(os, "scandir", guarded(os.scandir, lambda path: path))
-    monkeypatch.setattr(Path, "stat", guarded(Path.stat, lambda path: path.parent))
+    monkeypatch.setattr(os, "stat", guarded(os.stat, lambda path: path.parent))
     return names
 
 

@@ -80,7 +80,9 @@ class Season(RuleBasedStateMachine):
 
     def put(self, path):
         number = len(self.numbers)
-        self.numbers[file_hash(toy.put(path, number))] = number
+        path.parent.mkdir(parents=True, exist_ok=True)
+        written = toy.put(self.root / path.name, number).replace(path)  # a new file, as editors write
+        self.numbers[file_hash(written)] = number
 
     def files(self, *places):
         return sorted(path for place in places for path in (self.root / place).rglob("*.*"))
@@ -103,7 +105,6 @@ class Season(RuleBasedStateMachine):
     @precondition(lambda self: len(self.numbers) < 64)
     @rule(place=PLACES, name=st.sampled_from(NAMES))
     def edit_or_add_a_photo(self, place, name):
-        (self.root / place / name).unlink(missing_ok=True)  # a new file, as editors write
         self.put(self.root / place / name)
 
     @rule(place=PLACES, names=st.permutations(NAMES[:-1]), action=st.sampled_from(["swap", "copy", "delete"]))

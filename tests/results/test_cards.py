@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import crypsis
 from crypsis import CrypsisError
@@ -208,3 +209,13 @@ def test_open_results_gives_records_and_a_table():
     assert [(row["status"], row["area"]) for row in results.table()] == [("ok", 36), ("ok", 0), ("error", None)]
     with pytest.raises(CrypsisError, match="not an output folder"):
         crypsis.open_results("card")
+
+
+def test_the_pages_of_a_tiff_are_frames():
+    first, *others = (Image.fromarray(toy.pixels(number)) for number in (1, 2, 3))
+    first.save("stack.tif", save_all=True, append_images=others)
+    results = toy.predict("stack.tif")
+    assert [(record.mask, record.score) for record in results] == [
+        (f"masks/stack/{page:06d}.png", toy.score(page + 1)) for page in range(3)
+    ]
+    assert len(toy.predict("stack.tif", opened=toy.never)) == 3

@@ -9,6 +9,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import crypsis
 from tests.helpers import contents, records
@@ -82,3 +83,15 @@ def test_another_card_is_not_taken_for_its_photos(old):
     toy.report("html")
     assert records(OUT)[-1]["whereabouts"] == "replaced" and not (OUT / "thumbnails/two.jpg").exists()
     assert pictures() == before
+
+
+def test_the_pages_of_a_tiff_take_the_place_of_its_one_result(old):
+    first, second = (Image.fromarray(toy.pixels(number)) for number in (1, 2))
+    first.save("card/two.tif", save_all=True, append_images=[second])
+    Path("card/two.jpg").unlink()
+    file = Path("card/two.tif")
+    source = {"file": str(file.resolve()), "name": "two", "stamp": [file.stat().st_size, file.stat().st_mtime_ns]}
+    (OUT / "results.jsonl").write_text(json.dumps(old[-1] | {"path": str(file), "source": source}) + "\n")
+    results = toy.predict(file, model=json.loads((OUT / "run.json").read_text())["model_hash"])
+    assert [record.frame for record in results] == [0, 1]
+    assert {name for name in pictures() if "two" in name} == {"two/000000.png", "two/000001.png", "two.mp4"}

@@ -44,21 +44,21 @@ def choose_pool(resources: Mapping[str, float], device: str, backend: str, chunk
 
 
 class RemoteWorker:
-    """The actor that Ray runs: it opens the model once, and does the tasks that each batch names."""
+    """The actor that Ray runs: it opens the model once, and turns a row of pickled tasks into one of outcomes."""
 
-    def __init__(self, tasks: list[Task], load: Callable[[], Detector], folder: Path, settings: Settings, cores: int):
+    def __init__(self, load: Callable[[], Detector], folder: Path, settings: Settings, cores: int) -> None:
         os.environ["CRYPSIS_THREADS"] = str(cores)
-        self.tasks, self.load, self.folder, self.settings = tasks, load, folder, settings
+        self.load, self.folder, self.settings = load, folder, settings
         self.worker: Worker | None = None
 
-    def __call__(self, batch: dict[str, Any]) -> dict[str, list[bytes]]:
+    def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
         outcomes: list[Outcome | CrypsisError]
         try:
             self.worker = self.worker or Worker(self.load(), self.folder, self.settings)
-            outcomes = list(self.worker.run(self.tasks[number] for number in batch["id"]))
+            outcomes = list(self.worker.run(pickle.loads(row["tasks"])))
         except (CrypsisError, OSError, MemoryError) as error:
             outcomes = [CrypsisError(describe(error))]
-        return {"outcomes": [pickle.dumps(outcomes)]}  # one row, so that a chunk arrives whole or not at all
+        return {"outcomes": pickle.dumps(outcomes)}
 
 
 def _connect(address: str) -> Any:
@@ -103,15 +103,14 @@ def on_cluster(
     """Does the tasks on the cluster's workers. Ray restarts one that dies, and repeats its chunk."""
     ray.data.DataContext.get_current().enable_progress_bars = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
-    resources, chunks = ray.cluster_resources(), -(-len(tasks) // CHUNK)
-    pool = choose_pool(resources, device, backend, chunks)
+    chunks = [{"tasks": pickle.dumps(tasks[start : start + CHUNK])} for start in range(0, len(tasks), CHUNK)]
+    resources = ray.cluster_resources()
+    pool = choose_pool(resources, device, backend, len(chunks))
     if not resources.get("GPU" if pool.gpus else "CPU"):
         note(f"The cluster has no {'GPU' if pool.gpus else 'CPU'} for workers yet; waiting for it to add nodes.")
-    numbers = ray.data.from_items([{"id": number} for number in range(len(tasks))], override_num_blocks=chunks)
-    answers = numbers.map_batches(
+    answers = ray.data.from_items(chunks, override_num_blocks=len(chunks)).map(
         RemoteWorker,
-        fn_constructor_args=(tasks, load, folder.resolve(), settings, pool.cores),
-        batch_size=None,
+        fn_constructor_args=(load, folder.resolve(), settings, pool.cores),
         compute=ray.data.ActorPoolStrategy(min_size=pool.fewest, max_size=pool.most),
         num_cpus=pool.cores,
         num_gpus=pool.gpus,

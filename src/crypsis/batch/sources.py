@@ -1,5 +1,6 @@
 """From the sources that a user names to the inputs of a run."""
 
+import os
 import stat
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,12 +15,13 @@ from crypsis.results.survey import Input
 
 def find_inputs(sources: Sequence[Path], out: Path) -> list[Input]:
     """The photos, videos and closed folders among and below the sources, each once. `out` is not searched."""
-    real_folder = cache(Path.resolve)
+    real_folder = cache(os.path.realpath)
     unread: Counter[str] = Counter()
     inputs: dict[str, Input] = {}
     for source in sources:
         for path, wish, error in _below(source, out, unread):
-            file = str(real_folder(path.parent) / path.name)
+            folder, name = os.path.split(path)
+            file = os.path.join(real_folder(folder), name)  # noqa: PTH118  # Path is slower
             inputs.setdefault(file, Input(str(path), file, wish, error))
     passed_over = unread_note(unread)
     if all(entry.error for entry in inputs.values()):

@@ -55,14 +55,27 @@ class Worker:
         self.budget = PixelBudget(24) if settings.save & {Kind.PROBS, Kind.CUTOUTS} else PixelBudget()
 
     def run(self, tasks: Iterable[Task]) -> Generator[Outcome, None, None]:
-        """The steps and then the end of each task, in order."""
+        """The steps and then the end of each task.
+
+        Photos above the memory budget come last: if the system kills the process for one, all others are finished.
+        """
+        postponed: list[Task] = []
+
+        def unless_huge(task: Task) -> list[Outcome]:
+            if task.job.predict and _pixels(task) > self.budget.limit:
+                postponed.append(task)
+                return []
+            return list(self._process(task))
+
         for sequences, group in groupby(tasks, lambda task: task.is_sequence):
             if sequences:  # their frames keep the threads busy
                 for task in group:
                     yield from self._process(task)
             else:
-                for outcomes in threaded_map(lambda task: list(self._process(task)), group, self.threads):
+                for outcomes in threaded_map(unless_huge, group, self.threads):
                     yield from outcomes
+        for task in sorted(postponed, key=_pixels):
+            yield from self._process(task)
 
     def _process(self, task: Task) -> Iterator[Outcome]:
         """Whatever goes wrong with one input ends in its error, and nothing is raised but for a disk without room."""
@@ -211,6 +224,14 @@ class Worker:
                 raise
         with self.budget.holding(self.budget.limit):
             return work()
+
+
+def _pixels(task: Task) -> int:
+    """The size of a photo by its header; 0 if that cannot be read, which the work on it will then report."""
+    try:
+        return prod(photo_size(Path(task.job.source.file), inf))
+    except Exception:
+        return 0
 
 
 def _verified(source: Source) -> Source:

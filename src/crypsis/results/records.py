@@ -1,8 +1,8 @@
 """The records of an output folder: what was found in a photo or frame, or why an input failed."""
 
+import os
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
 from crypsis.inference.found import Found, FoundObject
@@ -27,7 +27,7 @@ class Stamp(NamedTuple):
     @classmethod
     def of(cls, file: str) -> Self:
         """The stamp of a file as it is now. Raises `OSError` if it cannot be looked at."""
-        status = Path(file).stat()
+        status = os.stat(file)  # noqa: PTH116  # Path is slower
         return cls(status.st_size, status.st_mtime_ns, f"{status.st_ino}:{status.st_ctime_ns}")
 
 
