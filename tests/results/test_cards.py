@@ -219,3 +219,14 @@ def test_the_pages_of_a_tiff_are_frames():
         (f"masks/stack/{page:06d}.png", toy.score(page + 1)) for page in range(3)
     ]
     assert len(toy.predict("stack.tif", opened=toy.never)) == 3
+
+
+def test_joined_or_damaged_lines_are_named_and_never_dropped():
+    card("one", 1), card("two", 2)
+    toy.predict("one"), toy.predict("two", out="other")
+    lines = (OUT / "results.jsonl").read_bytes()
+    for added, words in ((Path("other/results.jsonl").read_bytes(), "same output name"), (b"[1, 2\n", "line 2 ")):
+        (OUT / "results.jsonl").write_bytes(lines + added)
+        with pytest.raises(CrypsisError, match=words):
+            toy.predict("one")
+        assert (OUT / "results.jsonl").read_bytes() == lines + added

@@ -109,6 +109,11 @@ class Store:
         entry = self.entries.get(item.source.name)
         if entry is None:
             entry = self.entries[item.source.name] = Entry(item.source)
+        elif entry.source.file != item.source.file:
+            raise CrypsisError(
+                f"{self.folder / file} gives {entry.source.file} and {item.source.file} the same output name; "
+                "the lines of two output folders cannot be joined"
+            )
         if isinstance(item, Result):
             if not entry.lines:  # it may have been a failure so far
                 entry.source = item.source

@@ -12,7 +12,6 @@ from crypsis.results.records import Record, Result, Whereabouts
 from crypsis.results.store import Store
 
 FAILED = -1  # as a score, it sorts last
-REMARKS = {Whereabouts.AWAY: "photo away", Whereabouts.REPLACED: "another photo is at this path"}
 
 
 class Card(NamedTuple):
@@ -45,8 +44,8 @@ def _card(record: Record, folder: Path) -> Card:
         large += f"#t={record.time}"
     details = (
         record.taken if record.time is None else f"at {record.time:.2f} s",
-        REMARKS.get(record.source.whereabouts),
-        "picture outdated" if record.source.outdated.intersection(small) else None,
+        None if record.source.whereabouts is Whereabouts.PRESENT else record.source.whereabouts,
+        "old picture" if record.source.outdated.intersection(small) else None,
     )
     detail = "; ".join(filter(None, details))
     return Card(record.path, record.score, len(record.objects), detail, thumbnail, large or thumbnail)
