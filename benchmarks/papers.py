@@ -12,7 +12,7 @@ from timing import baseline, data, photos, predict, scratch, seconds
 from crypsis.data.datasets import read_dataset
 from crypsis.losses.cross_view import draw_transform
 from crypsis.models import modelfile
-from crypsis.models.card import NAMED
+from crypsis.models.registry import NAMED
 from crypsis.training.batches import Sampler, Step
 from crypsis.training.cache import DiskCache
 from crypsis.training.corpus import Corpus

@@ -35,7 +35,7 @@ def predict(model: str, rgb: np.ndarray) -> tuple[np.ndarray, float]:
     first, score = logits_and_score(session, rgb, about["preprocessing"])
     second = None
     if (look := about["second_look"]) and first.max() >= look["min_peak"]:
-        box = np.array(cv2.boundingRect(np.uint8(first > min(0, first.max() - 1)))) / len(first)
+        box = np.array(cv2.boundingRect(np.uint8(first > min(0, first.max() - look["peak_drop"])))) / len(first)
         centre, side = box[:2] + box[2:] / 2, np.maximum(box[2:] * (1 + 2 * look["margin"]), look["min_side"])
         corners = np.clip([centre - side / 2, centre + side / 2], 0, 1)
         (x0, y0), (x1, y1) = np.rint(corners * rgb.shape[1::-1]).astype(int)

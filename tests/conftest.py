@@ -7,6 +7,7 @@ from hypothesis import settings
 
 import crypsis
 
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests' own imports
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -26,6 +27,11 @@ def research_data():
 @pytest.fixture(scope="session")
 def detector(private_cache):
     return crypsis.load(many=True)
+
+
+@pytest.fixture(scope="session")
+def exact_detector(private_cache):
+    return crypsis.load(backend="onnxruntime", precision="fp32")
 
 
 @pytest.fixture

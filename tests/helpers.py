@@ -74,7 +74,7 @@ def make_dataset(root, count=8, kinds=("masks",), start=0):
 
 
 def small_card(name, **options):
-    from crypsis.models.card import NAMED
+    from crypsis.models.registry import NAMED
 
     card = NAMED[name]
     encoder, size = (card.encoder, 56) if card.network == "lynx" else ("resnet18.a1_in1k", 64)

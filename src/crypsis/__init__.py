@@ -1,4 +1,8 @@
-"""Crypsis finds camouflaged things in pictures."""
+"""Crypsis finds camouflaged things in pictures.
+
+found = crypsis.load().predict("photo.jpg")
+print(found.score, found.objects)
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -12,9 +16,9 @@ if TYPE_CHECKING:
     from crypsis.inference.found import Found as Found
     from crypsis.results.view import Results as Results
     from crypsis.results.view import open_results as open_results
-    from crypsis.training.run import train as train
+    from crypsis.training.start import train as train
 
-# Imported on first use, so that predicting does not pay for PyTorch, nor evaluating for OpenVINO.
+# Imported on first use, so that predicting does not pay for Numba, nor evaluating for OpenVINO.
 _HOMES = {
     "CrypsisError": "common.errors",
     "Detector": "inference.detector",
@@ -24,7 +28,7 @@ _HOMES = {
     "load": "inference.detector",
     "open_results": "results.view",
     "predict": "batch.run",
-    "train": "training.run",
+    "train": "training.start",
 }
 __all__ = list(_HOMES)
 
@@ -33,3 +37,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'crypsis' has no attribute {name!r}")
     return getattr(import_module(f"crypsis.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

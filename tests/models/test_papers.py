@@ -68,9 +68,20 @@ def test_predict_follows_the_papers_processing(imported):
         image = (torch.tensor(cat()).permute(2, 0, 1)[None] - 256 * mean) / (256 * std)
         logits = network(F.interpolate(image, 320, mode="bilinear")).maps[0]
     expected = F.interpolate(logits, (300, 451), mode="bilinear").sigmoid()[0, 0]
-    np.testing.assert_allclose(
-        crypsis.load(path, backend="torch", precision="fp32").predict(cat()).prob, expected, atol=1e-4
+    found = crypsis.load(path, backend="onnxruntime", precision="fp32").predict(cat())
+    np.testing.assert_allclose(found.prob, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("iterations", [1, 2, 6])
+def test_the_graphs_iterate_as_often_as_asked(tmp_path, iterations):
+    modelfile.save(tmp_path / "m", *modelfile.build(small_card("hitnet"), False))
+    expected, found = (
+        crypsis.load(tmp_path / "m", backend=backend, precision="fp32", iterations=iterations).predict(cat())
+        for backend in ("torch", "openvino")
     )
+    assert len(found.iterations) == iterations
+    np.testing.assert_allclose(found.iterations, expected.iterations, atol=1e-4)
+    np.testing.assert_allclose(found.logits, expected.logits, atol=1e-4)
 
 
 class Payload:

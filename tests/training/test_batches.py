@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from crypsis.models.card import NAMED
+from crypsis.models.registry import NAMED
 from crypsis.training.augment import augment, close_up
 from crypsis.training.batches import epoch_share, plan
 from crypsis.training.corpus import Scene

@@ -8,8 +8,8 @@ import torch
 import crypsis
 from crypsis.common.errors import CrypsisError
 from crypsis.data.datasets import read_dataset
-from crypsis.models.card import NAMED
 from crypsis.models.network import Outputs
+from crypsis.models.registry import NAMED
 from crypsis.training.batches import Sampler, Step
 from crypsis.training.cache import DiskCache
 from crypsis.training.corpus import Corpus, gather, held_out

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -8,11 +9,13 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from torch.utils._pytree import tree_map_only
 
 import crypsis
 from crypsis.common.errors import CrypsisError
 from crypsis.models import modelfile
-from crypsis.models.card import NAMED, read_card
+from crypsis.models.card import read_card
+from crypsis.models.registry import NAMED
 from crypsis.training.cache import DiskCache
 from crypsis.training.settings import resolve_settings
 from tests.helpers import COMMAND, TINY, TINY_LYNX, as_flags, grass, iou, make_dataset, save, scene, small_card
@@ -46,7 +49,7 @@ def test_lynx_learns_a_new_domain_from_scratch(tmp_path, labels):
     assert {"curves.png", "samples.jpg"} < {path.name for path in model.parent.iterdir()}
     assert read_card(model).presence_shift is None and read_card(model).int8
     rgb, mask = scene(99)
-    assert iou(crypsis.load(model, backend="torch").predict(rgb).mask, mask) > 0.6
+    assert iou(crypsis.load(model, backend="onnxruntime", precision="int8").predict(rgb).mask, mask) > 0.6
 
 
 def test_a_run_inherits_the_licence_and_empty_scenes_train_the_presence_head(tmp_path, mixed, capsys):
@@ -80,6 +83,28 @@ def test_an_old_run_resumes_without_the_tracer_and_the_augmentation_that_came_la
     (tmp_path / "b/training.json").write_text(json.dumps(record))
     same_weights(unbroken, crypsis.train(mixed, tmp_path / "b", settings=settings))
     assert json.loads((tmp_path / "b/training.json").read_text())["settings"]["augment"]["close_up"] == 0
+
+
+def test_a_run_that_version_0_2_left_unfinished_resumes(tmp_path, capsys):
+    """The checkpoint is that version's own, with each tensor shrunk to its mean."""
+    for number in range(4):
+        save(tmp_path / f"data/images/{number}.bmp", scene(number)[0])
+        save(tmp_path / f"data/masks/{number}.bmp", np.pad(np.full((32, 40), 255, np.uint8), ((32, 32), (40, 40))))
+    run = shutil.copytree(Path(__file__).parent / "run_format_1", tmp_path / "run")
+    torch.save(tree_map_only(torch.Tensor, torch.clone, torch.load(run / "checkpoint.pt")), run / "checkpoint.pt")
+    settings = {"size": 112, "batch": 4, "frozen.epochs": 0, "tuned.epochs": 3}
+    model = crypsis.train(tmp_path / "data", run, settings=settings)
+    assert "Resuming at step 2 of 3" in capsys.readouterr().err and read_card(model).graphs
+
+
+def test_running_out_of_memory_names_the_batch_and_the_random_state_is_kept(tmp_path, mixed):
+    def exhaust(_):
+        torch.empty(2**60, dtype=torch.uint8)
+
+    before = torch.get_rng_state()
+    with pytest.raises(CrypsisError, match="out of memory.*--set batch="):
+        crypsis.train(mixed, tmp_path, settings=TINY_LYNX, on_progress=exhaust)
+    assert torch.get_rng_state().equal(before)
 
 
 def test_two_processes_make_the_same_update_as_one(tmp_path, mixed):
@@ -146,7 +171,7 @@ def test_the_cache_keeps_to_its_budget(tmp_path):
 )
 def test_recipes_are_valid(recipe):
     settings = resolve_settings(recipe, {})
-    assert modelfile.NETWORKS[NAMED[settings.model].network].options_type(**settings.network)
+    assert modelfile.network_class(NAMED[settings.model]).options_type(**settings.network)
 
 
 @pytest.mark.parametrize("name", ["hitnet", "crnet"])

@@ -1,11 +1,15 @@
+import mimetypes
 import socket
 
 import httpx
 import pytest
+from fastapi.testclient import TestClient
 
 from benchmarks.timing import serving
 from crypsis.data.photos import encode_image
 from crypsis.inference.found import decode_masks
+from crypsis.web.app import create_app
+from crypsis.web.prediction import Limits
 from tests.helpers import cat, crypsis_run, grass
 
 TOKEN = {"Authorization": "Bearer secret"}
@@ -55,6 +59,15 @@ def test_a_full_queue_gets_503_while_health_answers(client):
 def test_the_token_is_needed(client):
     assert client.post("/predict", headers={"Authorization": "Bearer guess"}).status_code == 401
     assert "token" in crypsis_run("serve", "--host", "0.0.0.0", status=2).stderr
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(detector, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")  # as Windows' registry may
+    assert mimetypes.guess_type("docs.js")[0] == "text/plain"
+    local = TestClient(create_app(detector, Limits()), "http://localhost")
+    assert local.get("/page/docs.js").headers["content-type"].startswith("text/javascript")
+    assert local.get("/page/..%2Fapp.py").status_code == local.get("/page/app.py").status_code == 404
 
 
 def test_the_docs_page_shows_the_openapi_description(client, page):

@@ -17,8 +17,8 @@ QUIET_SECONDS = 1.0
 
 def uncertainty(detector: Detector, photo: Path) -> float:
     """0 to 1: doubt about whether there is an object, or about its extent if there is."""
-    result = detector.runtime(detector.card.preprocessing(detector.read(photo).rgb))
-    score = detector.score(Looks(result.logits), result)
+    result = detector.glance(detector.read(photo).rgb)
+    score = detector.score(Looks(result))
     unsure_share = (np.abs(result.logits) < 2).sum() / ((result.logits > -2).sum() + 1)
     return max(4 * score * (1 - score), score * float(unsure_share))
 

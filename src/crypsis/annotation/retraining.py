@@ -41,7 +41,7 @@ def latest_model(runs: Path) -> Path | None:
 
 
 def _train(photos: Path, run: Path, model: str, settings: dict[str, Any], pipe: Any) -> None:
-    from crypsis.training.run import train
+    from crypsis.training.start import train
 
     def report(fraction: float) -> None:
         pipe.send(Progress(float(fraction)))

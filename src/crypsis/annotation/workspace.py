@@ -16,6 +16,7 @@ from crypsis.common.errors import CrypsisError
 from crypsis.common.extras import require
 from crypsis.inference.detector import Detector
 from crypsis.inference.editor import Editor
+from crypsis.models.registry import DEFAULT_MODEL
 
 KEPT_EDITORS = 4
 STATES = {"masks": "accepted", "scribbles": "scribbled", None: "new"}
@@ -30,7 +31,7 @@ class Workspace:
         """Without `model`, it takes the folder's last trained model. `settings` are for training."""
         self.store, self.load, self.settings = LabelStore(folder), load, settings
         self.runs = self.store.inside(self.store.root / "runs")
-        self.first_model = model or "lynx-small"
+        self.first_model = model or DEFAULT_MODEL
         self.histories: dict[str, History] = defaultdict(History)
         self.editing, self.lock = threading.Lock(), threading.Lock()
         self.encoder = ThreadPoolExecutor(1)

@@ -13,8 +13,9 @@ from crypsis.batch.worker import Worker
 from crypsis.common.errors import CrypsisError
 from crypsis.common.extras import require
 from crypsis.data.photos import MAX_MEGAPIXELS, PHOTO_SUFFIXES
-from crypsis.inference.detector import THRESHOLD, check_threshold, load
-from crypsis.models.card import NAMED, locate, model_identity, read_card
+from crypsis.inference.detector import check_threshold, load
+from crypsis.models.card import model_identity, read_card
+from crypsis.models.registry import DEFAULT_MODEL, NAMED, locate
 from crypsis.results.pictures import Kind, parse_kinds
 from crypsis.results.records import Method
 from crypsis.results.reports import parse_reports
@@ -29,7 +30,7 @@ def predict(
     sources: PathLike | Iterable[PathLike],
     out: PathLike = "crypsis-out",
     *,
-    model: PathLike = "lynx-small",
+    model: PathLike = DEFAULT_MODEL,
     save: str | Iterable[str] = "masks,overlays",
     threshold: float | None = None,
     report: str | Iterable[str] = "",
@@ -71,7 +72,7 @@ def predict(
     if stride < 1:
         raise CrypsisError(f"the stride is at least 1, not {stride}")
     if (iterations is not None or Kind.ITERATIONS in kinds) and "iterations" not in card.options:
-        raise CrypsisError(f"only HitNet has iterations, and {os.fspath(model)} is {card.network}")
+        raise CrypsisError(f"{os.fspath(model)} has no iterations: its decoder runs once, or it is an export")
     if ray:
         require("ray", "Predicting on a cluster")
     request = Request(
@@ -80,7 +81,7 @@ def predict(
         save=kinds,
         reports=parse_reports(_words(report)),
         threshold=None if threshold is None else check_threshold(threshold),
-        default_threshold=THRESHOLD,
+        default_threshold=card.threshold,
         max_megapixels=max_megapixels,
         overwrite=overwrite,
         prune=prune,

@@ -1,16 +1,19 @@
 """`crypsis import` and `crypsis export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from crypsis.common.extras import require
+
 
 def import_(
-    checkpoint: Annotated[Path, Argument(help="A .pth file of HitNet's or CRNet's authors.")],
+    checkpoint: Annotated[Path, Argument(help="A .pth file from the authors of a paper that Crypsis implements.")],
     out: Annotated[Path, Option("--out", "-o", help="The model file to write.")],
 ) -> None:
     """Convert the authors' checkpoint to a model file. No code in it is run."""
+    require("train", "Importing a checkpoint")
     from crypsis.models.importers import import_checkpoint
 
     print(f"Imported {import_checkpoint(checkpoint, out).network} as {out}")
@@ -19,10 +22,11 @@ def import_(
 def export(
     model: Annotated[str, Argument(help="A shipped model's name, or a model file.")],
     out: Annotated[Path, Option("--out", "-o", help="FILE.onnx, FILE.xml (OpenVINO) or FILE.safetensors.")],
+    precision: Annotated[Literal["fp32", "fp16", "int8"], Option(help="Of an .onnx or .xml file.")] = "fp32",
 ) -> None:
     """Export a model for another runtime, or with its encoder for machines without a network."""
     from crypsis.inference.export import export as write
-    from crypsis.models.card import locate
+    from crypsis.models.registry import locate
 
-    write(locate(model), out)
+    write(locate(model), out, precision)
     print(out)

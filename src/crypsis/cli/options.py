@@ -8,11 +8,15 @@ from typer import Option
 
 from crypsis.common.errors import CrypsisError
 
-Model = Annotated[str, Option("--model", "-m", help="A shipped model's name, or a model file.")]
-Threshold = Annotated[float, Option(help="The score from which a photo counts as holding something.")]
-Backend = Annotated[Literal["auto", "openvino", "torch"], Option(help="auto: OpenVINO on a CPU, PyTorch on a GPU.")]
+Model = Annotated[str, Option("--model", "-m", help="A shipped model's name, a model file or an export.")]
+Threshold = Annotated[
+    float | None, Option(help="The score from which a photo counts as holding something. Default: the model's.")
+]
+Backend = Annotated[
+    Literal["auto", "openvino", "onnxruntime", "torch"], Option(help="auto: the fastest on this machine.")
+]
 Precision = Annotated[
-    Literal["auto", "fp32", "bf16", "int8"], Option(help="auto: the lowest that keeps the accuracy here.")
+    Literal["auto", "fp32", "bf16", "fp16", "int8"], Option(help="auto: the fastest that keeps the accuracy here.")
 ]
 Device = Annotated[str, Option(help="auto, cpu, mps, cuda (all GPUs), cuda:1, or a list with commas.")]
 Megapixels = Annotated[float, Option(min=0, help="Larger photos are refused before they are decoded.")]

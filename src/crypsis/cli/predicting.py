@@ -8,13 +8,15 @@ from typer import Argument, Exit, Option
 
 from crypsis.cli.options import Backend, Device, Megapixels, Model, Precision, words
 from crypsis.common.errors import CrypsisError, name_some
+from crypsis.data.example import example_photo
+from crypsis.models.registry import DEFAULT_MODEL
 
 REPORTS = "html, csv, coco, megadetector"
 
 
 def predict(
     sources: Annotated[list[Path] | None, Argument(help="Photos, videos and folders of them.")] = None,
-    model: Model = "lynx-small",
+    model: Model = DEFAULT_MODEL,
     out: Annotated[Path, Option("--out", "-o", help="The output folder.")] = Path("crypsis-out"),
     save: Annotated[str, Option(help="Any of masks, probs, overlays, cutouts, stills, iterations.")] = "masks,overlays",
     threshold: Annotated[
@@ -36,7 +38,7 @@ def predict(
     from crypsis.batch import run
 
     started = time.monotonic()
-    sources = [*(sources or []), *([_example_photo()] if example else [])]
+    sources = [*(sources or []), *([example_photo()] if example else [])]
     if not sources:
         raise CrypsisError("give a photo, a video or a folder; or try --example")
     summary = run.predict(
@@ -67,12 +69,6 @@ def predict(
         print(path)
     if summary.errors:
         raise Exit(1 if summary.with_objects + summary.empty else 2)
-
-
-def _example_photo() -> Path:
-    from importlib.metadata import distribution
-
-    return Path(str(distribution("scikit-image").locate_file("skimage/data/chelsea.png")))
 
 
 def report(

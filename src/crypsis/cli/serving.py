@@ -18,12 +18,14 @@ from crypsis.cli.options import (
     Threshold,
     parse_overrides,
 )
+from crypsis.cli.process import keep_freed_memory_in_children
+from crypsis.models.registry import DEFAULT_MODEL
 
 
 def annotate(
     folder: Annotated[Path, Argument(help="A folder of photos. Labels go to crypsis-labels/ inside it.")],
     model: Annotated[
-        str | None, Option("--model", "-m", help="Default: the last one trained here, or lynx-small.")
+        str | None, Option("--model", "-m", help=f"Default: the last one trained here, or {DEFAULT_MODEL}.")
     ] = None,
     port: Port = 8765,
     device: Device = "auto",
@@ -36,6 +38,7 @@ def annotate(
     from crypsis.web.app import create_app, listen, run
     from crypsis.web.prediction import Limits
 
+    keep_freed_memory_in_children()
     listener, address = listen("127.0.0.1", port, None)
     workspace = Workspace(folder, model, partial(load, device=device), {"device": device} | parse_overrides(overrides))
     try:
@@ -48,11 +51,11 @@ def annotate(
 
 
 def serve(
-    model: Model = "lynx-small",
+    model: Model = DEFAULT_MODEL,
     port: Port = 8000,
     host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
     token: Annotated[str | None, Option(envvar="CRYPSIS_TOKEN", help="Clients send it as a bearer token.")] = None,
-    threshold: Threshold = 0.5,
+    threshold: Threshold = None,
     max_megabytes: Annotated[float, Option(min=0, help="Larger uploads get 413.")] = 64,
     max_megapixels: Megapixels = 250,
     max_queue: Annotated[int, Option(min=1, help="Further requests get 503.")] = 32,

@@ -6,13 +6,16 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from crypsis.cli.options import Overrides, Recipe, parse_overrides
+from crypsis.cli.process import keep_freed_memory
+from crypsis.common.extras import require
+from crypsis.models.registry import DEFAULT_MODEL, NAMED
 
 
 def train(
     data: Annotated[list[Path], Argument(help="Data sets, or folders labelled with crypsis annotate.")],
     out: Annotated[Path, Option("--out", "-o", help="The run's folder.")],
     model: Annotated[
-        str | None, Option("--model", "-m", help="lynx-small (default), lynx-base, hitnet, crnet or a file.")
+        str | None, Option("--model", "-m", help=f"{', '.join(NAMED)} or a file. Default: {DEFAULT_MODEL}.")
     ] = None,
     labels: Annotated[
         Literal["auto", "masks", "scribbles"] | None, Option(help="auto: a mask before a scribble.")
@@ -25,8 +28,9 @@ def train(
     overrides: Overrides = None,
 ) -> None:
     """Train a model from masks, scribbles or both. The same command again resumes."""
-    from crypsis.training.run import train as run
+    from crypsis.training.start import train as run
 
+    keep_freed_memory()
     settings = ({"device": device} if device else {}) | parse_overrides(overrides)
     others: dict[str, Any] = {"empty": empty or (), "present": present or ()}
     print(run(data, out, model, labels=labels, scratch=scratch or None, recipe=recipe, settings=settings, **others))
@@ -47,6 +51,8 @@ def camouflage(
     overrides: Overrides = None,
 ) -> None:
     """Turn salient photos into camouflaged training data. The same command again resumes."""
+    require("train", "Translating photos")
+    keep_freed_memory()
     from crypsis.synthesis.run import camouflage as run
 
     if summary := run(salient, like, out, translator, index, threshold, recipe, parse_overrides(overrides)):

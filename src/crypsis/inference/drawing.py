@@ -5,6 +5,7 @@ import numpy as np
 
 TINT = np.array([255, 32, 128])
 OPACITY = 0.3
+JPEG_MAX_SIDE = 65_500
 
 
 def overlay(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -11,7 +11,6 @@ import numpy as np
 from crypsis.common.errors import CrypsisError
 from crypsis.data.labels import BACKGROUND, OBJECT
 from crypsis.data.photos import Photo
-from crypsis.inference.backend import Pass
 from crypsis.inference.found import Found
 from crypsis.inference.second_look import Looks, window
 
@@ -28,13 +27,14 @@ STROKE_LOGIT = 10.0
 
 
 class Editor:
-    def __init__(self, photo: Photo, looks: Looks, passes: list[Pass], score: float, threshold: float) -> None:
-        self.prediction = Found(looks.render(photo.width, photo.height), score, threshold)
-        self.threshold = threshold
+    """A photo's prediction, ready to be corrected. `Detector.edit` makes one."""
+
+    def __init__(self, photo: Photo, looks: Looks, prediction: Found, threshold: float) -> None:
+        self.prediction, self.threshold = prediction, threshold
         colours = cv2.cvtColor(_on_grid(photo.rgb), cv2.COLOR_RGB2LAB)
         aspect = np.sqrt(photo.width / photo.height)
         places = np.mgrid[:GRID, :GRID].transpose(1, 2, 0) / GRID * (1 / aspect, aspect)
-        parts = [_features(looks, passes) / FEATURE_REACH, colours / COLOUR_REACH, places / PLACE_REACH]
+        parts = [_features(looks) / FEATURE_REACH, colours / COLOUR_REACH, places / PLACE_REACH]
         self.points = np.dstack(parts).reshape(GRID * GRID, -1).astype(np.float32)
 
     def update(self, scribbles: np.ndarray, start: np.ndarray | None = None) -> Found:
@@ -53,7 +53,7 @@ class Editor:
         else:
             logits = logits.copy()
         logits[on_object], logits[on_background] = STROKE_LOGIT, -STROKE_LOGIT
-        return Found(logits, score, self.threshold)
+        return Found(logits, score, self.threshold, origin=prediction.origin)
 
     def _corrected(self, logits: np.ndarray, on_object: np.ndarray, on_background: np.ndarray) -> np.ndarray:
         """Surer logits move further. It works in place, as each copy of a large photo's map delays a stroke."""
@@ -103,16 +103,17 @@ def _on_grid(pixels: np.ndarray) -> np.ndarray:
     return cv2.resize(pixels, (GRID, GRID), interpolation=cv2.INTER_AREA)
 
 
-def _features(looks: Looks, passes: list[Pass]) -> np.ndarray:
+def _features(looks: Looks) -> np.ndarray:
     """GRID×GRID×COMPONENTS unit vectors; the second look sharpens them inside its box."""
-    tokens = [one.features.reshape(len(one.features), -1).T for one in passes]
+    maps = [looks.first.features, *([looks.close.look.features] if looks.close else [])]
+    tokens = [features.reshape(len(features), -1).T for features in maps]
     mean = tokens[0].mean(axis=0)
     centred = np.concatenate(tokens) - mean
     axes = np.linalg.eigh(centred.T @ centred)[1][:, -COMPONENTS:]
-    first, *second = ((t - mean).dot(axes).reshape(*passes[0].features.shape[1:], -1) for t in tokens)
+    first, *second = ((t - mean).dot(axes).reshape(*maps[0].shape[1:], -1) for t in tokens)
     grid = cv2.resize(first, (GRID, GRID), interpolation=cv2.INTER_LINEAR)
-    if looks.box:
-        part = grid[window(looks.box, GRID, GRID)]
+    if looks.close:
+        part = grid[window(looks.close.box, GRID, GRID)]
         part += cv2.resize(second[0], part.shape[1::-1], interpolation=cv2.INTER_LINEAR)
     return grid / (np.linalg.norm(grid, axis=2, keepdims=True) + 1e-6)
 

@@ -1,132 +1,145 @@
 """A model as ONNX, as OpenVINO or as a self-contained model file; each is checked before it is kept."""
 
-import json
-import logging
-import os
 import tempfile
-import warnings
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+import onnx
+import safetensors.numpy
+from onnx import helper, numpy_helper
 
 from crypsis.common.errors import CrypsisError
-from crypsis.inference import second_look
-from crypsis.inference.detector import THRESHOLD
-from crypsis.inference.graph import Graph, load_graph
-from crypsis.models import modelfile
-from crypsis.models.card import HEADER_KEY, Card
+from crypsis.common.extras import require
+from crypsis.models.card import HEADER_KEY, IMAGE, Card, model_identity, read_card
+from crypsis.models.graphs import read_whole
+from crypsis.models.migration import current
+from crypsis.runtimes.faithfulness import is_faithful, probe
+from crypsis.runtimes.folding import replace_nodes
+from crypsis.runtimes.libraries import onnxruntime, openvino
+from crypsis.runtimes.model import Model
 
-INPUT, OUTPUTS = "image", ["logits", "score"]
-TOLERANCE = 2e-3  # in probability
-Runner = Callable[[np.ndarray], list[np.ndarray]]
-
-
-class Exported(nn.Module):
-    def __init__(self, graph: Graph) -> None:
-        super().__init__()
-        self.core = graph  # not "graph": the ONNX exporter takes that name
-        self.eval()
-
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        logits, presence, _, _ = self.core(image)
-        return logits, presence.sigmoid()
-
-    @torch.no_grad()
-    def run(self, images: np.ndarray) -> list[np.ndarray]:
-        return [output.numpy() for output in self(torch.from_numpy(images))]
+ExportPrecision = Literal["fp32", "fp16", "int8"]
+OUTPUTS = ["logits", "score"]
+FP32_TOLERANCE = 2e-3  # in probability
+SMALL_WEIGHT = 4096  # values; such a tensor is not worth rounding
+Runner = Callable[[np.ndarray], list[np.ndarray]]  # from a batch of images to `OUTPUTS`
 
 
-def metadata(card: Card) -> str:
-    """All that a program needs around the graph."""
-    look = {
-        "margin": second_look.MARGIN,
-        "min_side": second_look.MIN_SIDE,
-        "min_peak": second_look.MIN_PEAK,
-        "share": second_look.SECOND_SHARE,
-    }
-    peaks = {"neutral_peak": second_look.NEUTRAL_PEAK, "peak_range": second_look.PEAK_RANGE}
-    described: dict[str, Any] = {
-        "network": card.network,
-        "licence": card.licence,
-        "preprocessing": asdict(card.preprocessing),
-    }
-    described["map_support"] = None if card.presence_shift is None else peaks
-    return json.dumps(described | {"threshold": THRESHOLD, "second_look": look if card.second_look else None})
-
-
-def export(source: Path, target: Path) -> None:
-    writers = {".onnx": _write_onnx, ".xml": _write_openvino, ".safetensors": _write_whole}
-    if target.suffix not in writers:
-        raise CrypsisError(f"{target} must end in one of {', '.join(writers)}")
-    model = Exported(load_graph(source, {}))
+def export(source: Path, target: Path, precision: ExportPrecision = "fp32") -> None:
+    """Writes a model file as `target`, whose suffix says in which format. The result needs no hub."""
+    if target.suffix not in (".onnx", ".xml", ".safetensors"):
+        raise CrypsisError(f"{target} must end in one of .onnx, .xml, .safetensors")
+    if target.suffix == ".safetensors" and precision != "fp32":
+        raise CrypsisError("a model file holds every precision; --precision is for .onnx and .xml")
+    if target.suffix == ".xml":
+        require("openvino", "Exporting to OpenVINO")
+    if Model(source, read_card(source)).is_export:
+        raise CrypsisError(f"{source} is an export; give the model file that it was made from")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
-        run = writers[target.suffix](source, model, Path(scratch, target.name))
-        check(model, run)
+    with current(source) as path, tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
+        model, draft = Model(path, read_card(path)), Path(scratch, target.name)
+        if target.suffix == ".safetensors":
+            card = replace(model.card, hub=None, origin=model_identity(path))
+            draft.write_bytes(safetensors.numpy.save(read_whole(path, model.card), {HEADER_KEY: card.to_json()}))
+            run = _onnx_runner(_graph(Model(draft, card), precision).SerializeToString())
+        elif target.suffix == ".onnx":
+            onnx.save(_graph(model, precision), draft)
+            run = _onnx_runner(draft.read_bytes())
+        else:
+            run = _write_openvino(model, precision, draft)
+        check(run, _onnx_runner(_graph(model, "fp32").SerializeToString()), model.card, precision)
         del run  # Windows cannot move a file that is open
         for file in sorted(Path(scratch).iterdir()):  # the .bin before its .xml
             file.replace(target.with_name(file.name))
 
 
-def check(model: Exported, run: Runner) -> None:
-    size = model.core.card.preprocessing.size
-    coarse = torch.randn(3, 3, 16, 16, generator=torch.Generator().manual_seed(0))
-    images = nn.functional.interpolate(coarse, (size, size), mode="bicubic").numpy()
-    expected = model.run(images)
-    for batch in (1, 3):
-        logits, score = run(images[:batch])
-        map_gap = np.abs(np.tanh(logits / 2) - np.tanh(expected[0][:batch] / 2)).max() / 2
-        gap = np.max([map_gap, np.abs(score - expected[1][:batch]).max()])
-        if not gap <= TOLERANCE:
-            raise CrypsisError(f"the export differs from PyTorch by {gap:.2g} at batch {batch}, and was not kept")
+def _card(model: Model, precision: ExportPrecision) -> Card:
+    """The card of an export. It has the options of no network, as none can be changed any more."""
+    quantised = precision == "int8" and model.card.int8
+    return replace(model.card, options={}, hub=None, graphs=(), origin=None, int8=quantised)
 
 
-def _write_onnx(_: Path, model: Exported, path: Path) -> Runner:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    size = model.core.card.preprocessing.size
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        program = torch.onnx.export(
-            model,
-            (torch.zeros(2, 3, size, size),),
-            input_names=[INPUT],
-            output_names=OUTPUTS,
-            dynamic_shapes=({0: "batch"},),
-            opset_version=18,
-            verbose=False,
-        )
-    assert program
-    for node in program.model.graph:
-        node.metadata_props.clear()  # stack traces, with this machine's paths
-    program.model.metadata_props[HEADER_KEY] = metadata(model.core.card)
-    program.save(path, external_data=False)
-    onnxruntime.disable_telemetry_events()
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    return lambda images: session.run(OUTPUTS, {INPUT: images})
+def _graph(model: Model, precision: ExportPrecision, insides: bool = False) -> onnx.ModelProto:
+    """A graph from a batch of images to `OUTPUTS`. With `insides`, `EXPORT_INSIDES` are outputs too."""
+    card = _card(model, precision)
+    exported = model.filled(batch=None, int8=card.int8)
+    graph = exported.graph
+    if precision != "fp32" and not card.int8:
+        _round_weights(graph, precision)
+    graph.node.append(helper.make_node("Sigmoid", ["presence"], ["score"], "score"))
+    shapes: dict[str, list[str | int] | None] = {
+        "logits": ["batch", 1, "rows", "columns"],
+        "score": ["batch"],
+        "presence": None,
+        "features": None,
+    }
+    del graph.output[:]
+    graph.output.extend(helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, shapes[n]) for n in shapes)
+    replace_nodes(graph, list(graph.node))
+    if not insides:
+        del graph.output[len(OUTPUTS) :]
+    helper.set_model_props(exported, {HEADER_KEY: card.to_json()})
+    return exported
 
 
-def _write_openvino(_: Path, model: Exported, path: Path) -> Runner:
-    from crypsis.inference.openvino_compiler import convert
-    from crypsis.inference.openvino_runtime import openvino
+def _round_weights(graph: onnx.GraphProto, precision: ExportPrecision) -> None:
+    """Stores the large weights in fewer bits. A runtime widens them again as it loads the file."""
+    widening, channel_axes = [], {"Conv": 0, "MatMul": -1}
+    axes = {node.input[1]: channel_axes[node.op_type] for node in graph.node if node.op_type in channel_axes}
+    for tensor in list(graph.initializer):
+        name, weight = tensor.name, numpy_helper.to_array(tensor)
+        if name not in axes or weight.size < SMALL_WEIGHT:
+            continue
+        if precision == "fp16":
+            tensor.CopyFrom(numpy_helper.from_array(weight.astype(np.float16), f"{name}/stored"))
+            widening.append(helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+        else:
+            others = tuple(np.delete(range(weight.ndim), axes[name]))
+            steps = np.abs(weight).max(axis=others, keepdims=True).clip(1e-8) / 127
+            levels = np.rint(weight / steps).astype(np.int8)
+            tensor.CopyFrom(numpy_helper.from_array(levels, f"{name}/stored"))
+            graph.initializer.append(numpy_helper.from_array(steps, f"{name}/steps"))
+            widening.append(helper.make_node("Cast", [tensor.name], [f"{name}/levels"], to=onnx.TensorProto.FLOAT))
+            widening.append(helper.make_node("Mul", [f"{name}/levels", f"{name}/steps"], [name]))
+    replace_nodes(graph, [*widening, *graph.node])
 
-    converted = convert(model, model.core.card.preprocessing.size, batch=-1)
-    for port, name in zip([*converted.inputs, *converted.outputs], [INPUT, *OUTPUTS], strict=True):
-        port.get_tensor().set_names({name})
-    converted.set_rt_info(metadata(model.core.card), HEADER_KEY)
-    openvino.save_model(converted, path, compress_to_fp16=False)
-    compiled = openvino.Core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+
+def _onnx_runner(graph: bytes) -> Runner:
+    options = onnxruntime().SessionOptions()
+    options.log_severity_level = 4
+    session = onnxruntime().InferenceSession(graph, options, ["CPUExecutionProvider"])
+    return lambda images: session.run(OUTPUTS, {IMAGE: images})
+
+
+def _write_openvino(model: Model, precision: ExportPrecision, path: Path) -> Runner:
+    core = openvino().Core()
+    converted = core.read_model(_graph(model, precision, insides=True).SerializeToString())
+    for result in converted.get_results()[len(OUTPUTS) :]:
+        converted.remove_result(result)
+    converted.set_rt_info(_card(model, precision).to_json(), HEADER_KEY)
+    try:
+        openvino().save_model(converted, path, compress_to_fp16=False)
+    except RuntimeError:
+        raise CrypsisError(f"{path.name} could not be written; is the disk full?") from None
+    compiled = core.compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     return lambda images: list(compiled(images).to_tuple())
 
 
-def _write_whole(source: Path, _: Exported, path: Path) -> Runner:
-    network, card, ranges = modelfile.load(source)
-    modelfile.save(path, network, replace(card, revision=None), ranges)
-    return Exported(load_graph(path, {})).run
+def check(run: Runner, reference: Runner, card: Card, precision: ExportPrecision) -> None:
+    """Refuses an export whose results, alone or in a batch, are not those of the model in fp32."""
+    image = probe(card)
+    images = np.stack([image, image[:, ::-1], image[:, :, ::-1]])
+    alone = [reference(one[None]) for one in images]
+    expected_logits, expected_scores = (np.concatenate(outputs) for outputs in zip(*alone, strict=True))
+    for batch in (1, 3):
+        logits, scores = run(images[:batch])
+        if precision == "fp32":
+            map_gap = np.abs(np.tanh(logits / 2) - np.tanh(expected_logits[:batch] / 2)).max() / 2
+            agrees = map_gap <= FP32_TOLERANCE and np.abs(scores - expected_scores[:batch]).max() <= FP32_TOLERANCE
+        else:
+            agrees = is_faithful({"logits": logits}, {"logits": expected_logits[:batch]})
+        if not agrees:
+            raise CrypsisError(f"the {precision} export differs from the model at batch {batch}, and was not kept")

@@ -1,13 +1,28 @@
 """What a detector found in one photo."""
 
+import os
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 from pycocotools import mask as coco
+
+from crypsis.common.errors import CrypsisError
+from crypsis.common.files import write_file
+from crypsis.data.labels import encode_mask
+from crypsis.data.photos import encode_image
+from crypsis.inference.drawing import JPEG_MAX_SIDE, fitted, overlay
+from crypsis.inference.origin import Origin
+
+NOTEBOOK_SIDE = 900
+_saving = threading.Lock()  # two threads must not take the same free name
 
 
 @dataclass(frozen=True)
@@ -30,16 +45,90 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 
 
 class Found:
-    """`prob` says where an object is if there is one, and `score` whether there is one."""
+    """What a detector found in one photo or frame. In a notebook, it shows as its overlay.
+
+    `prob` says where an object is if there is one, and `score` whether there is one.
+
+    Attributes:
+        score: The chance, from 0 to 1, that the photo holds an object.
+        present: Whether the score reaches the threshold.
+        logits: H×W float32, the map before its sigmoid.
+        iterations: For a decoder that iterates, its logits after each time, at the network's size.
+    """
 
     def __init__(
-        self, logits: np.ndarray, score: float, threshold: float, iterations: list[np.ndarray] | None = None
+        self,
+        logits: np.ndarray,
+        score: float,
+        threshold: float,
+        iterations: list[np.ndarray] | None = None,
+        origin: Origin | None = None,
     ) -> None:
         self.logits, self.score, self.present = logits, score, score >= threshold
-        self.iterations = iterations or []  # HitNet's logits after each, at the network's size
+        self.iterations, self.origin = iterations or [], origin
 
     def __repr__(self) -> str:
-        return f"Found(score={self.score:.3f}, objects={len(self.objects)})"
+        known = {"path": self.path, "frame": self.frame}
+        place = "".join(f"{name}={value}, " for name, value in known.items() if value is not None)
+        return f"Found({place}score={self.score:.3f}, objects={len(self.objects)})"
+
+    def _repr_jpeg_(self) -> bytes:
+        return encode_image(fitted(np.asarray(self.overlay()), NOTEBOOK_SIDE), ".jpg")
+
+    @property
+    def path(self) -> Path | None:
+        """The photo or video; None if the photo was not given by a path."""
+        return self.origin.path if self.origin else None
+
+    @property
+    def frame(self) -> int | None:
+        """The frame's number in its video, from 0; None for a photo."""
+        return self.origin.frame if self.origin else None
+
+    @property
+    def time(self) -> float | None:
+        """The frame's seconds from the start of its video; None for a photo."""
+        return self.origin.time if self.origin else None
+
+    def overlay(self) -> Image.Image:
+        """The upright photo at its full size, with the mask tinted and outlined, as an RGB image."""
+        if not self.origin:
+            raise CrypsisError("this result has no photo to draw on")
+        return Image.fromarray(overlay(self.origin.pixels(), self.mask))
+
+    def save(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Writes `masks/NAME.png` and `overlays/NAME.jpg` below a folder, and returns their paths.
+
+        NAME is the photo's stem, with its folders below the source of a `scan`, or `CLIP/000012` for a frame. No file
+        is replaced: where one holds something else, NAME gets `~2`, `~3` and so on.
+        """
+        picture = np.asarray(self.overlay())
+        suffix = ".jpg" if max(picture.shape) <= JPEG_MAX_SIDE else ".png"
+        files = {("masks", ".png"): encode_mask(self.mask), ("overlays", suffix): encode_image(picture, suffix)}
+        assert self.origin
+        with _saving:
+            for number in count(1):
+                name = self.origin.name + f"~{number}" * (number > 1)
+                contents = {Path(folder, kind, name + suffix): content for (kind, suffix), content in files.items()}
+                if all(not path.exists() or path.read_bytes() == content for path, content in contents.items()):
+                    break
+            for path, content in contents.items():
+                write_file(path, content)
+        return list(contents)
+
+    def table(self) -> list[dict[str, Any]]:
+        """A row for each object, largest first, as `pandas.DataFrame` takes them.
+
+        The columns are `path`, `frame`, `object` (from 1), `score`, `x0`, `y0`, `x1`, `y1` and `area`, in pixels.
+        """
+        place = {"path": self.path and str(self.path), "frame": self.frame}
+        return [
+            place
+            | {"object": number, "score": part.score}
+            | dict(zip(("x0", "y0", "x1", "y1"), part.box, strict=True))
+            | {"area": part.area}
+            for number, part in enumerate(self.objects, 1)
+        ]
 
     @cached_property
     def prob(self) -> np.ndarray:

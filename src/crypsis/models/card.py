@@ -1,7 +1,8 @@
-"""The header of a model file: all that is needed to use a model, read without PyTorch."""
+"""The header of a model file: every constant that decides a result, read without PyTorch."""
 
+import hashlib
 import json
-import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,76 +13,149 @@ from crypsis.common.errors import CrypsisError
 from crypsis.common.files import file_hash
 from crypsis.models.preprocessing import Preprocessing
 
-FORMAT = 2
+FORMAT = 3
 HEADER_KEY = "crypsis"
 TRANSLATOR = "translator"
-SHIPPED = Path(__file__).parent / "weights"
+# The tensors of a model file whose names begin so are no weights.
+GRAPHS, RANGES = "graphs.", "ranges."
+QUERIES, KEYS = ".q_norm", ".k_norm"  # after an attention's name: the layers that timm passes them through
+# The graphs of a model file lead from the image to these outputs; only a network that iterates gives the last.
+IMAGE, OUTPUTS = "image", ("logits", "presence", "features", "iterations")
+EXPORT_SUFFIXES = (".onnx", ".xml")
+EXPORT_INSIDES = ("presence", "features")  # tensors of an export that only Crypsis reads
+
+
+@dataclass(frozen=True)
+class SecondLook:
+    """The constants of a second pass, on a mirrored crop around what the first one found."""
+
+    margin: float = 0.3  # of the mask's box, on each side
+    min_side: float = 0.2  # of the photo
+    min_peak: float = -4.0  # a map with no higher logit shows nothing to look at
+    peak_drop: float = 1.0  # without a mask, the crop holds the logits this close to the peak
+    share: float = 0.7  # of the second look in the blend
+    canvas: int = 1280  # holds all that the two looks show, so large photos are blended at this size
+
+
+@dataclass(frozen=True)
+class MapSupport:
+    """What the map adds to the presence logit: its peak, clipped to `peak_range`, less `neutral_peak`."""
+
+    neutral_peak: float = 5.0
+    peak_range: tuple[float, float] = (2.5, 8.0)  # bounded, so that the map never overrules a head that is sure
+
+
+@dataclass(frozen=True)
+class HubFile:
+    """The file on the Hugging Face hub that holds the weights which a model file leaves out."""
+
+    repository: str
+    revision: str | None
+    sha256: str | None = None
+    tensors: Sequence[str] = ()  # the names there of those that are left out
+
+
+@dataclass(frozen=True)
+class GraphSpec:
+    """One ONNX graph of a model. Its other inputs are weights, by their names in the model file or on the hub."""
+
+    name: str
+    takes: dict[str, list[int | None]]  # shapes by name; None is any length
+    gives: dict[str, list[int | None]]
+    iterates: bool = False  # whether it runs once for each iteration after the first
 
 
 @dataclass(frozen=True)
 class Card:
-    network: str  # lynx, hitnet, crnet or translator
+    """A model, but for its tensors."""
+
+    network: str  # a key of `registry.ARCHITECTURES`, or `TRANSLATOR`
     encoder: str  # a timm name
     preprocessing: Preprocessing
     options: dict[str, Any] = field(default_factory=dict)  # of the network's architecture
-    revision: str | None = None  # of the encoder on the hub; None if the file holds the encoder
+    hub: HubFile | None = None  # None if the file holds the encoder
     licence: str = ""
-    second_look: bool = False
     gain: float = 1.0  # multiplies the logits
     bias: float = 0.0  # is then added to them
     presence_shift: float | None = None  # added to the presence logit; None if that head is not trained
-    int8: bool = False  # whether the file holds activation ranges
+    threshold: float = 0.5  # the score from which a photo holds something, unless the user chooses another
+    second_look: SecondLook | None = None
+    map_support: MapSupport | None = None
+    int8: bool = False  # a model file holds activation ranges; an export is quantised
+    graphs: tuple[GraphSpec, ...] = ()  # in the order in which they run; none before format 3
+    origin: str | None = None  # the SHA-256 of the older file that this one was migrated from
 
     def to_json(self) -> str:
+        """The header as a file stores it."""
         return json.dumps({"format": FORMAT, **asdict(self)})
 
-
-DINOV2_SMALL = "vit_small_patch14_reg4_dinov2.lvd142m"
-DINOV2_BASE = "vit_base_patch14_reg4_dinov2.lvd142m"
-NAMED = {
-    "lynx-small": Card("lynx", DINOV2_SMALL, Preprocessing(448, "area"), second_look=True),
-    "lynx-base": Card("lynx", DINOV2_BASE, Preprocessing(448, "area"), {"tracer": True}, second_look=True),
-    "hitnet": Card("hitnet", "pvt_v2_b2.in1k", Preprocessing(704, "antialiased")),
-    "crnet": Card("crnet", "resnet50.tv_in1k", Preprocessing(320, "linear", scale=256)),
-}
-
-
-def shipped_file(name: str) -> Path | None:
-    path = SHIPPED / f"{name}.safetensors"
-    return path if name in NAMED and path.is_file() else None
+    @classmethod
+    def from_json(cls, text: str, path: Path) -> "Card":
+        """The card in a header of any format. `path` is only named in messages."""
+        fields = json.loads(text)
+        version = fields.pop("format")
+        if version > FORMAT:
+            raise CrypsisError(f"{path} was written by a newer Crypsis; upgrade to open it")
+        if version < 3:
+            fields = _from_format_2(fields)
+        parts = {"preprocessing": Preprocessing, "hub": HubFile, "second_look": SecondLook, "map_support": MapSupport}
+        fields |= {name: part(**fields[name]) for name, part in parts.items() if fields[name] is not None}
+        return cls(**fields | {"graphs": tuple(GraphSpec(**graph) for graph in fields["graphs"])})
 
 
-def locate(model: str | os.PathLike[str]) -> Path:
-    """The file of a shipped model's name, or of a path."""
-    if isinstance(model, str) and model in NAMED:
-        if path := shipped_file(model):
-            return path
-        raise CrypsisError(
-            f"{model} comes without weights: train it (crypsis train DATA -o RUN -m {model}) "
-            "and give RUN/model.safetensors"
-            + ("" if NAMED[model].network == "lynx" else ", or convert a checkpoint with crypsis import")
-        )
-    path = Path(model) / "model.safetensors" if Path(model).is_dir() else Path(model)
-    if not path.is_file():
-        raise CrypsisError(f"no model {os.fspath(model)}: give a model file or one of {', '.join(NAMED)}")
-    return path
+def _from_format_2(fields: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 left these constants to the code, and the encoder's repository to timm."""
+    revision = fields.pop("revision")
+    look = {"margin": 0.3, "min_side": 0.2, "min_peak": -4.0, "peak_drop": 1.0, "share": 0.7, "canvas": 1280}
+    support = {"neutral_peak": 5.0, "peak_range": [2.5, 8.0]}
+    detail = 2 if fields["preprocessing"]["resize"] == "area" else None
+    return fields | {
+        "preprocessing": fields["preprocessing"] | {"detail": detail},
+        "hub": {"repository": f"timm/{fields['encoder']}", "revision": revision} if revision else None,
+        "second_look": look if fields["second_look"] else None,
+        "map_support": None if fields["presence_shift"] is None else support,
+        "graphs": [],
+    }
 
 
 def read_card(path: Path, translator: bool = False) -> Card:
+    """The card of a model file or of an export."""
     try:
-        with safe_open(path, "numpy") as file:
-            fields = json.loads((file.metadata() or {})[HEADER_KEY])
-        if fields.pop("format") > FORMAT:
-            raise CrypsisError(f"{path} was written by a newer Crypsis; upgrade to open it")
-        if (fields["network"] == TRANSLATOR) != translator:
-            raise CrypsisError(f"{path} holds a {fields['network']}, not a {TRANSLATOR if translator else 'detector'}")
-        return Card(**{**fields, "preprocessing": Preprocessing(**fields["preprocessing"])})
-    except (SafetensorError, KeyError, TypeError, ValueError):
-        raise CrypsisError(
-            f"{path} is not a Crypsis model file, or is damaged; for a .pth checkpoint, use crypsis import"
-        ) from None
+        card = Card.from_json(_header(path), path)
+    except (SafetensorError, KeyError, TypeError, ValueError, AttributeError, SyntaxError):
+        if path.suffix in EXPORT_SUFFIXES:
+            remedy = "only what this version's crypsis export wrote can be opened, so export the model again"
+        else:
+            remedy = "for a .pth checkpoint, use crypsis import"
+        raise CrypsisError(f"{path} is not a Crypsis model file, or is damaged; {remedy}") from None
+    if (card.network == TRANSLATOR) != translator:
+        raise CrypsisError(f"{path} holds a {card.network}, not a {TRANSLATOR if translator else 'detector'}")
+    return card
+
+
+def _header(path: Path) -> str:
+    if path.suffix == ".onnx":
+        from crypsis.models.onnx_files import read_onnx
+
+        return {entry.key: entry.value for entry in read_onnx(path).metadata_props}[HEADER_KEY]
+    if path.suffix == ".xml":
+        from xml.etree import ElementTree
+
+        entries = ElementTree.parse(path).iterfind("rt_info/*")
+        return {entry.get("name", entry.tag): entry.get("value", "") for entry in entries}[HEADER_KEY]
+    with safe_open(path, "numpy") as file:
+        return (file.metadata() or {})[HEADER_KEY]
+
+
+def content_hash(path: Path) -> str:
+    """A hash of all that a model file or an export holds."""
+    if path.suffix != ".xml":
+        return file_hash(path)
+    if not (weights := path.with_suffix(".bin")).is_file():
+        raise CrypsisError(f"{path} needs its weights, {weights.name}, beside it")
+    return hashlib.sha256((file_hash(path) + file_hash(weights)).encode()).hexdigest()
 
 
 def model_identity(path: Path) -> str:
-    """A hash that two files share if they hold the same model."""
-    return file_hash(path)
+    """A hash that names a model in results. A migrated file keeps that of its original."""
+    return read_card(path).origin or content_hash(path)

@@ -4,31 +4,18 @@ from pathlib import Path
 from typing import Any
 
 import timm
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import EntryNotFoundError
 
 from crypsis.common.errors import CrypsisError
-from crypsis.common.progress import note
 
 PYRAMID_STRIDES = (4, 8, 16, 32)
 
 
-def hub_weights(encoder: str, revision: str | None) -> Path:
-    """The encoder's file, in a folder named after its revision. Only a missing one is asked of the hub."""
+def hub_repository(encoder: str) -> str:
+    """The name of the encoder's weights on the hub."""
     repository = timm.models.get_pretrained_cfg_value(_known(encoder), "hf_hub_id") if "." in encoder else None
     if not repository:
         raise CrypsisError(f"the encoder {encoder} needs the tag of its weights, as in resnet50.a1_in1k")
-    cached = try_to_load_from_cache(repository, "model.safetensors", revision=revision)
-    if isinstance(cached, str):
-        return Path(cached)
-    note(f"Downloading the encoder {repository} (once)")
-    try:
-        return Path(hf_hub_download(repository, "model.safetensors", revision=revision))
-    except (OSError, EntryNotFoundError):
-        raise CrypsisError(
-            f"the encoder {repository} is not cached and could not be downloaded from huggingface.co; "
-            "connect once, or use a model file that embeds its encoder (crypsis export)"
-        ) from None
+    return str(repository)
 
 
 def _known(encoder: str) -> str:

@@ -1,33 +1,39 @@
-"""Building networks, and keeping each in one safetensors file."""
+"""Building networks, and keeping each in one safetensors file with its graphs."""
 
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from crypsis.common.errors import CrypsisError
-from crypsis.common.files import write_file
+from crypsis.common.files import file_hash, write_file
 from crypsis.common.validation import validated
-from crypsis.models.card import HEADER_KEY, Card, read_card
-from crypsis.models.crnet.network import CRNet
-from crypsis.models.encoders import hub_weights
-from crypsis.models.hitnet.network import HitNet
-from crypsis.models.lynx.network import Lynx
+from crypsis.models import hub
+from crypsis.models.card import EXPORT_SUFFIXES, GRAPHS, HEADER_KEY, RANGES, Card, HubFile, read_card
+from crypsis.models.encoders import hub_repository
 from crypsis.models.network import Network
+from crypsis.models.registry import architecture_of
 
-NETWORKS: dict[str, Any] = {"lynx": Lynx, "hitnet": HitNet, "crnet": CRNet}
-RANGES = "ranges."
+
+def network_class(card: Card) -> Any:
+    """The subclass of `Network` that a card names."""
+    return resolve_name(architecture_of(card).network)
 
 
 def build(card: Card, pretrained: bool) -> tuple[Network, Card]:
-    """A new network, and its card with every option and the encoder's revision filled in."""
-    kind = NETWORKS[card.network]
+    """A new network, and its card with every option and the encoder's file on the hub filled in."""
+    kind = network_class(card)
     options = validated(kind.options_type, card.options, "network.")
-    weights = hub_weights(card.encoder, card.revision) if pretrained else None
-    revision = weights.parent.name if weights else None
-    return kind(card.encoder, weights, options), replace(card, options=options.model_dump(), revision=revision)
+    weights = source = None
+    if pretrained:
+        source = replace(card.hub or HubFile("", None), repository=hub_repository(card.encoder))
+        weights = hub.fetch(source)
+        source = replace(source, revision=weights.parent.name, sha256=source.sha256 or file_hash(weights))
+    return kind(card.encoder, weights, options), replace(card, options=options.model_dump(), hub=source)
 
 
 def hub_keys(network: Network) -> set[str]:
@@ -37,14 +43,26 @@ def hub_keys(network: Network) -> set[str]:
 
 
 def save(path: Path, network: Network, card: Card, ranges: dict[str, Tensor] | None = None) -> None:
-    """Leaves out what the hub holds, unless the card names no revision."""
-    left_out = hub_keys(network) if card.revision else set()
-    tensors = {key: tensor for key, tensor in network.state_dict().items() if key not in left_out}
+    """Writes a model file. It leaves out what the card's file on the hub holds under the same name."""
+    from crypsis.models.tracing import graphs_of
+
+    tensors, graphs = {key: tensor.cpu() for key, tensor in network.state_dict().items()}, graphs_of(network, card)
+    left_out = set()
+    if card.hub and (untrained := hub_keys(network)):
+        # timm renames or reshapes the tensors of some encoders as it loads them, which prediction cannot repeat.
+        on_hub = {f"encoder.{key}": value for key, value in safetensors.torch.load_file(hub.fetch(card.hub)).items()}
+        plain = {key for key in untrained & on_hub.keys() if on_hub[key].dtype != torch.bfloat16}
+        left_out = {key for key in plain if on_hub[key].float().equal(tensors[key])}
+    tensors = {key: tensor for key, tensor in tensors.items() if key not in left_out}
     tensors |= {RANGES + name: bounds for name, bounds in (ranges or {}).items()}
-    write_tensors(path, tensors, replace(card, revision=card.revision if left_out else None, int8=bool(ranges)))
+    tensors |= {GRAPHS + name: torch.tensor(content) for name, content in graphs.stored.items()}
+    names = sorted(key.removeprefix("encoder.") for key in left_out)
+    source = replace(card.hub, tensors=names) if card.hub and names else None
+    write_tensors(path, tensors, replace(card, hub=source, int8=bool(ranges), graphs=graphs.specs))
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], card: Card) -> None:
+    """Writes tensors with a card as their header."""
     tensors = {key: _compact(tensor.detach().cpu().contiguous().clone()) for key, tensor in tensors.items()}
     write_file(path, safetensors.torch.save(tensors, {HEADER_KEY: card.to_json()}))
 
@@ -57,11 +75,14 @@ def _compact(tensor: Tensor) -> Tensor:
 def load(path: Path, options: dict[str, Any] | None = None) -> tuple[Network, Card, dict[str, Tensor]]:
     """The network, its card and its activation ranges. `options` may change what keeps the shapes."""
     card = read_card(path)
-    network, card = build(replace(card, options=card.options | (options or {})), pretrained=bool(card.revision))
-    tensors = safetensors.torch.load_file(path)
+    if path.suffix in EXPORT_SUFFIXES:
+        raise CrypsisError(f"{path} is an export, which PyTorch cannot open; give the model file that it was made from")
+    changed_card = replace(card, options=card.options | (options or {}), origin=None)
+    network, card = build(changed_card, pretrained=bool(card.hub))
+    tensors = {key: value for key, value in safetensors.torch.load_file(path).items() if not key.startswith(GRAPHS)}
     ranges = {key.removeprefix(RANGES): tensors.pop(key).float() for key in list(tensors) if key.startswith(RANGES)}
     state, optional = network.state_dict(), network.optional_parts if options else ()
-    unmatched = (state.keys() ^ tensors.keys()) - (hub_keys(network) if card.revision else set())
+    unmatched = (state.keys() ^ tensors.keys()) - (hub_keys(network) if card.hub else set())
     misshapen = any(state[key].shape != tensors[key].shape for key in state.keys() & tensors.keys())
     if misshapen or not all(key.startswith(optional) for key in unmatched):
         changed = f" with {options}; train with --scratch to change the architecture" if options else ""

@@ -1,11 +1,13 @@
-"""What the trainer, the model file and the backends expect of every network."""
+"""What the trainer, the model file and the runtimes expect of every network."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import torch.nn.functional as F
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
+
+State = dict[str, Tensor]  # the tensors that one stage of a network hands to the next
 
 
 class Options(BaseModel):
@@ -21,7 +23,7 @@ class Outputs:
     evidence: Tensor  # N×C×h×w, what `Network.head` reads
     features: Tensor  # N×C×h×w, the encoder's view of each place
     presence: Tensor | None = None  # N logits
-    iterations: list[Tensor] = field(default_factory=list)  # a logit map for each, if the decoder loops
+    iterations: Tensor | None = None  # N×T×h×w, the logits after each, if the decoder iterates
 
 
 class Network(nn.Module):
@@ -51,6 +53,32 @@ class Network(nn.Module):
     def prepare_for_inference(self, size: int) -> None:
         """Drops what only training needs. The outputs at size×size stay the same."""
         self.eval().requires_grad_(False)
+
+
+class IteratingNetwork(Network):
+    """A network whose decoder runs several times. Each part is a graph, so prediction can choose how often."""
+
+    iterations: int
+
+    def begin(self, features: list[Tensor]) -> State:
+        """The first iteration. Its state holds the maps so far as `maps`, N×1×h×w."""
+        raise NotImplementedError
+
+    def iterate(self, state: State) -> State:
+        """A further iteration: the tensors of the state that it changes, `maps` with one more channel."""
+        raise NotImplementedError
+
+    def conclude(self, features: list[Tensor], state: State) -> Outputs:
+        """The outputs after the last iteration. Their `maps` lack those of the iterations."""
+        raise NotImplementedError
+
+    def decode(self, features: list[Tensor], images: Tensor) -> Outputs:
+        state = self.begin(features)
+        for _ in range(self.iterations - 1):
+            state |= self.iterate(state)
+        outputs = self.conclude(features, state)
+        outputs.maps += state["maps"].split(1, dim=1)
+        return outputs
 
 
 def resize(maps: Tensor, size: Any) -> Tensor:

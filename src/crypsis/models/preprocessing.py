@@ -18,6 +18,7 @@ class Preprocessing:
     scale: float = 255
     mean: Sequence[float] = (0.485, 0.456, 0.406)
     std: Sequence[float] = (0.229, 0.224, 0.225)
+    detail: int | None = None  # a large photo may be decoded with as few as this many times `size` pixels a side
 
     def resized(self, pixels: np.ndarray, size: int | None = None) -> np.ndarray:
         """uint8 pixels at size×size, still on 0..255."""

@@ -5,8 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from crypsis.common.errors import CrypsisError
-
-JPEG_MAX_SIDE = 65_500
+from crypsis.inference.drawing import JPEG_MAX_SIDE
 
 
 class Kind(StrEnum):

@@ -56,7 +56,7 @@ def camouflage(
         check_enough(examples, salient)
         check_enough(models := read_like(like), like)
 
-    with claiming(folder) if machine.rank == 0 else nullcontext():
+    with machine.working(), claiming(folder) if machine.rank == 0 else nullcontext():
         if translator_file:
             translator = Translator.load(translator_file)
             machine.adopt(translator.gan)

@@ -12,6 +12,7 @@ from crypsis.common.errors import CrypsisError
 from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import Kind
 from crypsis.data.labels import BACKGROUND, OBJECT
+from crypsis.runtimes.devices import memory_format
 from crypsis.training.augment import Random, augment
 from crypsis.training.corpus import Corpus, Scene
 from crypsis.training.settings import Settings, resolve_settings
@@ -50,7 +51,7 @@ class Batch:
 
     def to(self, device: torch.device) -> "Batch":
         """The batch on a device."""
-        images = self.images.to(device, memory_format=torch.channels_last)
+        images = self.images.to(device, memory_format=memory_format(device))
         unlabelled = None if self.unlabelled is None else self.unlabelled.to(device)
         return Batch(images, self.labels.to(device), self.kinds, self.flipped, unlabelled)
 

@@ -10,11 +10,12 @@ import torch
 
 from crypsis.common.progress import note
 from crypsis.inference.detector import Detector
-from crypsis.inference.graph import Graph
-from crypsis.inference.torch_backend import TorchBackend
 from crypsis.models import modelfile
-from crypsis.models.card import Card
-from crypsis.models.quantisation import measuring_ranges
+from crypsis.models.card import Card, MapSupport
+from crypsis.models.ranges import measuring_ranges
+from crypsis.models.registry import architecture_of
+from crypsis.runtimes.runtime import Choice
+from crypsis.runtimes.torch_batches import TorchRuntime
 from crypsis.training.checkpoint import MODEL_FILE
 from crypsis.training.corpus import Scene
 from crypsis.training.pictures import draw_curves, draw_samples
@@ -31,24 +32,28 @@ def finish(
     history: list[dict[str, Any]],
     folder: Path,
 ) -> None:
+    """Writes the model file, with what the validation photos say of presence and of activation ranges."""
     network, settings, machine, corpus = trainer.network, trainer.settings, trainer.machine, trainer.sampler.corpus
-    is_lynx, has_presence = card.network == "lynx", card.network == "lynx" and bool(trainer.sampler.empties)
-    if is_lynx:
+    architecture = architecture_of(card)
+    if architecture.compact:
         with torch.no_grad():  # half precision halves the file; calibrate on what will be stored
             for parameter in trainer.decoder_parameters + trainer.encoder_parameters:
                 parameter.copy_(parameter.half())
-    card = replace(card, gain=settings.gain, bias=settings.bias, presence_shift=0.0 if has_presence else None)
-    graph = Graph(copy.deepcopy(network), card)
-    detector = Detector(TorchBackend(graph, [machine.device], "bf16" if machine.bf16 else "fp32", batch=1), card)
+    choice = Choice("torch", "bf16" if machine.bf16 else "fp32", str(machine.device))
+    card = replace(card, gain=settings.gain, bias=settings.bias, presence_shift=None, map_support=None)
+    if architecture.has_presence_head and trainer.sampler.empties:
+        card = replace(card, presence_shift=0.0, map_support=MapSupport())
+        unshifted = Detector(TorchRuntime(choice, copy.deepcopy(network), card, batch=1), card)
+        shift = _presence_shift(unshifted, [corpus[index] for index in validation], settings.recall)
+        card = replace(card, presence_shift=shift)
 
-    if has_presence:
-        shift = _presence_shift(detector, [corpus[index] for index in validation], settings.recall)
-        graph.card = card = replace(card, presence_shift=shift)
+    finished = copy.deepcopy(network)
+    detector = Detector(TorchRuntime(choice, finished, card, batch=1), card)
     shown = validation or training
     scenes = [corpus[shown[place]] for place in np.unique(np.linspace(0, len(shown) - 1, SAMPLES).astype(int))]
-    with measuring_ranges(graph.network) as ranges:
+    with measuring_ranges(finished) as ranges:
         masks = [detector.predict(scene.rgb).mask for scene in scenes]
-    modelfile.save(folder / MODEL_FILE, network, card, ranges if is_lynx else None)
+    modelfile.save(folder / MODEL_FILE, network, card, ranges if architecture.compact else None)
     draw_samples(folder / "samples.jpg", scenes, masks)
     draw_curves(folder / "curves.png", history)
 
@@ -57,8 +62,7 @@ def _presence_shift(detector: Detector, scenes: list[Scene], recall: float) -> f
     """Raises the scores as far as is needed to find `recall` of the objects. It never lowers them."""
 
     def presence(scene: Scene) -> float:
-        looks, passes = detector.look(scene.rgb)
-        return detector.presence(looks, passes[0])
+        return detector.presence(detector.look(scene.rgb))
 
     occupied = np.array([presence(s) for s in scenes if s.kind == "present" or s.object_pixels.any()])
     empty = np.array([presence(scene) for scene in scenes if scene.kind == "empty"])

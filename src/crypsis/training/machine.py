@@ -1,8 +1,7 @@
 """The hardware of a run: its device, its precision and its fellow processes."""
 
-import ctypes
-import platform
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,8 @@ from accelerate.utils import gather_object, reduce
 from timm.layers import Attention
 from torch import Tensor, nn
 
-from crypsis.inference.torch_backend import has_bf16, pick_device
 from crypsis.losses.mean import Mean
-
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+from crypsis.runtimes.devices import has_bf16, memory_format, pick_device, using
 
 
 class Machine:
@@ -26,13 +23,16 @@ class Machine:
         if self.processes > 1 and self.device.type != "cpu":
             self.device = self.state.device
         self.bf16 = precision == "bf16" or (precision == "auto" and has_bf16(self.device))
-        if self.device.type == "cpu" and platform.libc_ver()[0] == "glibc":
-            # glibc hands large tensors back to the system, and each step would fault them in again.
-            for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
-                ctypes.CDLL(None).mallopt(option, 2**31 - 1)
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """A run on this machine. It leaves the host program's random state alone, and explains a lack of memory."""
+        gpus = [self.device] if self.device.type == "cuda" else []
+        with torch.random.fork_rng(gpus), using(self.device, "train with fewer photos at once, as in --set batch=2"):
+            yield
 
     def adopt(self, network: nn.Module) -> None:
-        network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(self.device, memory_format=memory_format(self.device))  # type: ignore[call-overload]
         for layer in network.modules():
             if isinstance(layer, Attention) and self.device.type == "cpu" and self.bf16:
                 layer.fused_attn = False  # type: ignore[misc]  # on a CPU, plain bf16 products are twice as fast

@@ -1,7 +1,6 @@
 """A training run from start to end."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -16,8 +15,10 @@ from crypsis.common.parallel import threaded_map
 from crypsis.common.progress import note, progress
 from crypsis.data.datasets import Example
 from crypsis.models import modelfile
-from crypsis.models.card import NAMED, Card, locate, read_card, shipped_file
+from crypsis.models.card import Card, read_card
 from crypsis.models.network import Network
+from crypsis.models.registry import NAMED, locate, shipped_file
+from crypsis.models.tracing import graphs_of
 from crypsis.training.batches import Batch, Sampler, Step, check_favour, epoch_share, plan
 from crypsis.training.cache import DiskCache
 from crypsis.training.checkpoint import DATA, MODEL_FILE, Checkpoint, Checkpointer, fingerprint, recorded_settings
@@ -27,7 +28,6 @@ from crypsis.training.machine import Machine
 from crypsis.training.settings import Settings, resolve_settings
 from crypsis.training.trainer import Trainer
 
-Folders = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 VALIDATIONS = 4  # per phase on a CPU, where they cost as much as training
 NO_EMPTY_SCENES = (
     "This run has no empty scenes, so its model cannot tell blank photos, and may mark something in each. To teach it, "
@@ -35,36 +35,25 @@ NO_EMPTY_SCENES = (
 )
 
 
-def train(
-    data: Folders,
-    run: str | os.PathLike[str],
-    model: str | os.PathLike[str] | None = None,
-    *,
-    labels: str | None = None,
-    empty: Folders = (),
-    present: Folders = (),
-    scratch: bool | None = None,
-    recipe: str | os.PathLike[str] | None = None,
-    settings: Mapping[str, Any] | None = None,
-    on_progress: Callable[[float], None] | None = None,
+def run_training(
+    folder: Path,
+    data: list[Path],
+    empty: list[Path],
+    present: list[Path],
+    recipe: Path | None,
+    overrides: Mapping[str, Any],
+    on_progress: Callable[[float], None] | None,
 ) -> Path:
-    """Trains a model in the folder `run`, or resumes the run there, and returns its model file.
-
-    `settings` overrides the recipe, with dotted keys such as `tuned.epochs`. `on_progress` hears the
-    share of the training that is done, after each step.
-    """
-    named = {"model": model and os.fspath(model), "labels": labels, "scratch": scratch}
-    overrides = {key: value for key, value in named.items() if value is not None} | dict(settings or {})
-    folder = Path(run)
+    """The work of `crypsis.train`."""
     earlier = recorded_settings(folder)
-    chosen = resolve_settings(Path(recipe) if recipe else None, overrides, earlier)
-    examples = gather(_paths(data), chosen.labels, _paths(empty), _paths(present))
+    chosen = resolve_settings(recipe, overrides, earlier)
+    examples = gather(data, chosen.labels, empty, present)
     examples = _as_begun(examples, earlier)
     machine = Machine(chosen.device, chosen.precision)
-    network, card = _starting_point(chosen, earlier)
-    note(f"Licence: {card.licence}")
 
-    with ExitStack() as cleanup:
+    with machine.working(), ExitStack() as cleanup:
+        network, card = _starting_point(chosen, earlier)
+        note(f"Licence: {card.licence}")
         if machine.rank == 0:
             cleanup.enter_context(claiming(folder))
         checkpointer = Checkpointer(
@@ -85,6 +74,8 @@ def train(
             note(NO_EMPTY_SCENES)
         shares = {index: epoch_share(chosen, examples[index].name, corpus.kinds[index]) for index in training}
         steps = plan(chosen, shares, card.preprocessing.size, machine.processes)
+        if machine.rank == 0:
+            graphs_of(network, card)  # now, so that an encoder without a graph wastes no training
         trainer = Trainer(network, chosen, Sampler(corpus, chosen, training), machine)
         checkpoint = checkpointer.resume(trainer, len(steps))
         note(
@@ -95,10 +86,6 @@ def train(
         if machine.rank == 0:
             finish(trainer, card, training, validation, checkpoint.history, folder)
     return folder / MODEL_FILE
-
-
-def _paths(folders: Folders) -> list[Path]:
-    return [Path(folders)] if isinstance(folders, str | os.PathLike) else [Path(folder) for folder in folders]
 
 
 def _as_begun(examples: list[Example], earlier: dict[str, Any]) -> list[Example]:
@@ -112,13 +99,13 @@ def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Networ
     start = shipped_file(settings.model) if settings.model in NAMED else locate(settings.model)
     card, options = read_card(start) if start else NAMED[settings.model], settings.network
     if earlier.get("model") == settings.model:  # a run keeps its architecture, whatever ships by now
-        options = modelfile.NETWORKS[card.network].options_type().model_dump() | earlier["network"] | options
+        options = modelfile.network_class(card).options_type().model_dump() | earlier["network"] | options
     if start and not settings.scratch:
         network, card, _ = modelfile.load(start, options)
         if settings.encoder not in (None, card.encoder):
             raise CrypsisError(f"{settings.model} is built on {card.encoder}; add --scratch to use another encoder")
     else:
-        card = replace(card, encoder=settings.encoder or card.encoder, revision=None)
+        card = replace(card, encoder=settings.encoder or card.encoder, hub=None, origin=None)
         network, card = modelfile.build(replace(card, options=card.options | options), settings.pretrained)
         card = replace(card, licence=f"that of your training data, and of the encoder timm/{card.encoder}")
     size = settings.size or NAMED.get(settings.model, card).preprocessing.size  # the one that the preset trains up to

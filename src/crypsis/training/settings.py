@@ -14,9 +14,9 @@ from crypsis.common.errors import CrypsisError
 from crypsis.common.validation import validated
 from crypsis.data.datasets import LabelChoice
 from crypsis.losses.cross_view import TransformName
-from crypsis.models.card import NAMED, locate, read_card
+from crypsis.models.card import read_card
+from crypsis.models.registry import DEFAULT_MODEL, NAMED, architecture_of, locate
 
-PRESETS = Path(__file__).parent / "presets"
 Side = Annotated[int, Field(gt=32)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Part = Annotated[float, Field(gt=0, le=1)]
@@ -79,7 +79,7 @@ class Loss(Section):
 
 
 class Settings(Section):
-    model: str = "lynx-small"
+    model: str = DEFAULT_MODEL
     scratch: bool = False
     encoder: str | None = None
     pretrained: bool = True
@@ -122,8 +122,7 @@ def resolve_settings(
     """`earlier` is the record of a run to resume. What the preset has gained since then stays off."""
     chosen = read_choices(recipe, overrides)
     model = str(chosen.get("model", Settings().model))
-    network = NAMED[model].network if model in NAMED else read_card(locate(model)).network
-    preset = _read(PRESETS / f"{network}.toml")
+    preset = _read(architecture_of(NAMED[model] if model in NAMED else read_card(locate(model))).preset)
     return validated(Settings, _merged(_narrowed(preset, earlier) if earlier else preset, chosen))
 
 

@@ -6,9 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
 
 from crypsis.annotation.workspace import Workspace
 from crypsis.common.errors import CrypsisError, describe
@@ -18,7 +17,9 @@ from crypsis.web.guard import Guard, is_loopback
 from crypsis.web.labelling import labelling_routes
 from crypsis.web.prediction import Limits, prediction_routes
 
-PAGE = Path(__file__).parent / "page"
+PAGE_FILES = {path.name: path for path in (Path(__file__).parent / "page").iterdir()}
+# Not guessed from the system: Windows' registry may call a script plain text, and browsers then refuse to run it.
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 
 def create_app(source: Detector | Workspace, limits: Limits, token: str | None = None) -> FastAPI:
@@ -33,7 +34,12 @@ def create_app(source: Detector | Workspace, limits: Limits, token: str | None =
         ("/docs", "docs.html"),
     ):
         app.get(route, include_in_schema=False)(_page(name))
-    app.mount("/page", StaticFiles(directory=PAGE))
+
+    @app.get("/page/{name}", include_in_schema=False)
+    def page_file(name: str) -> FileResponse:
+        if name not in PAGE_FILES:
+            raise HTTPException(404)
+        return _page(name)()
 
     @app.exception_handler(CrypsisError)
     @app.exception_handler(OSError)
@@ -45,7 +51,9 @@ def create_app(source: Detector | Workspace, limits: Limits, token: str | None =
 
 
 def _page(name: str) -> Callable[[], FileResponse]:
-    return lambda: FileResponse(PAGE / name)
+    return lambda: FileResponse(
+        PAGE_FILES[name], media_type=MEDIA_TYPES[Path(name).suffix], headers={"Cache-Control": "no-cache"}
+    )
 
 
 def listen(host: str, port: int, token: str | None) -> tuple[socket.socket, str]:

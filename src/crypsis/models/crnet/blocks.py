@@ -1,6 +1,5 @@
 """CRNet's building blocks."""
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -73,10 +72,11 @@ class SemanticRelation(nn.Module):
         return F.relu(self.merge(torch.cat([branch(maps) for branch in self.branches], dim=1)) + self.shortcut(maps))
 
 
-def _pooling(length: int, cells: int) -> np.ndarray:
-    """Adaptive average pooling as a matrix; ONNX and MPS lack it for lengths that do not divide."""
-    spans = [range(cell * length // cells, -(-(cell + 1) * length // cells)) for cell in range(cells)]
-    return np.array([[(place in span) / len(span) for place in range(length)] for span in spans])
+def _pooling(length: int, cells: int, device: torch.device) -> Tensor:
+    """Adaptive average pooling as a cells×length matrix; ONNX and MPS lack it for lengths that do not divide."""
+    cell, place = torch.arange(cells, device=device)[:, None], torch.arange(length, device=device)
+    overlaps = (((place + 1) * cells > cell * length) & (place * cells < (cell + 1) * length)).float()
+    return overlaps / overlaps.sum(dim=1, keepdim=True)
 
 
 class GlobalExtractor(nn.Module):
@@ -88,11 +88,12 @@ class GlobalExtractor(nn.Module):
         self.merge = conv_norm(channels + 4 * (channels // 4), WIDTH, 1, nn.GELU())
 
     def forward(self, maps: Tensor) -> Tensor:
-        height, width = int(maps.shape[2]), int(maps.shape[3])
+        height, width = maps.shape[2:]
         levels = []
         for side, layer in zip(POOLED_SIDES, self.levels, strict=True):
-            cells = maps.new_tensor(np.kron(_pooling(height, side), _pooling(width, side)).tolist())
-            pooled = (maps.flatten(2) @ cells.T).unflatten(2, (side, side))
+            rows, columns = (_pooling(length, side, maps.device) for length in (height, width))
+            cells = (rows[:, None, :, None] * columns[None, :, None, :]).flatten(2).flatten(0, 1)
+            pooled = (maps.flatten(2) @ cells.T.to(maps.dtype)).unflatten(2, (side, side))
             levels.append(F.interpolate(layer(pooled), (height, width), mode="nearest"))
         return self.merge(torch.cat([maps, *levels], dim=1))
 
@@ -107,7 +108,7 @@ class Fusion(nn.Module):
         self.first, self.second = _refine(), _refine()
 
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
-        return self.second(self.first(fine * (coarse if coarse.shape == fine.shape else resize_like(coarse, fine))))
+        return self.second(self.first(fine * resize_like(coarse, fine)))
 
 
 class Aggregation(nn.Module):

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from crypsis.models.encoders import create_pyramid
 from crypsis.models.hitnet.blocks import FusionGate, attention_stage, plain_stage
-from crypsis.models.network import Network, Options, Outputs, conv_norm, resize_like
+from crypsis.models.network import IteratingNetwork, Options, Outputs, State, conv_norm, resize_like
 
 WIDTH, DETAIL_WIDTH = 32, 64
 
@@ -30,14 +30,14 @@ class HitNetOptions(Options):
     multi_fusion: bool = True
 
 
-class HitNet(Network):
+class HitNet(IteratingNetwork):
     options_type = HitNetOptions
     stride = 32
     upsamples_to_input = True
 
     def __init__(self, encoder: str, weights: Path | None, options: HitNetOptions) -> None:
         super().__init__()
-        self.options = options
+        self.options, self.iterations = options, options.iterations
         self.encoder = create_pyramid(encoder, weights, options.drop_path)
         finest, *channels = self.encoder.feature_info.channels()
         last = options.iterations
@@ -60,25 +60,38 @@ class HitNet(Network):
         self.fusion_gate = FusionGate(WIDTH) if options.fusion == "adaptive" else nn.Identity()
         self.head = nn.Conv2d(WIDTH, 1, 1)
 
-    def decode(self, features: list[Tensor], images: Tensor) -> Outputs:
-        at_4, at_8, at_16, at_32 = features
-        start = (self.project_8(at_8), self.project_32(at_32))
-        middle, states = self.project_16(at_16), start
-        feedback = torch.zeros_like(start[0])
-        iterations = []
-        for iteration in range(self.options.iterations):
-            if iteration or self.options.first_feedback == "zero":
-                states = self._feed_back(*(states if self.options.feedback_input == "state" else start), feedback)
-            fine, coarse = states
-            at_middle = self.stage_16(torch.cat([middle, resize_like(self.stage_32(coarse), middle)], dim=1))
-            feedback = self.merge(self.stage_8(torch.cat([fine, resize_like(at_middle, fine)], dim=1)))
-            iterations.append(self.iteration_head(feedback))
+    def begin(self, features: list[Tensor]) -> State:
+        _, at_8, at_16, at_32 = features
+        fine, middle, coarse = self.project_8(at_8), self.project_16(at_16), self.project_32(at_32)
+        if self.options.first_feedback == "zero":
+            fed_fine, fed_coarse = self._feed_back(fine, coarse, torch.zeros_like(fine))
+        else:
+            fed_fine, fed_coarse = fine, coarse
+        feedback = self._cross_scales(fed_fine, middle, fed_coarse)
+        if self.options.feedback_input == "state":
+            fine, coarse = fed_fine, fed_coarse
+        maps = self.iteration_head(feedback)
+        return {"fine": fine, "middle": middle, "coarse": coarse, "feedback": feedback, "maps": maps}
 
-        detail = resize_like(self.project_4(self.stage_4(self.narrow_4(at_4))), feedback)
-        evidence = self.fusion_gate(feedback) + self.fusion_gate(detail)
+    def iterate(self, state: State) -> State:
+        fine, coarse = self._feed_back(state["fine"], state["coarse"], state["feedback"])
+        feedback = self._cross_scales(fine, state["middle"], coarse)
+        changed = {"feedback": feedback, "maps": torch.cat([state["maps"], self.iteration_head(feedback)], dim=1)}
+        if self.options.feedback_input == "state":
+            changed |= {"fine": fine, "coarse": coarse} if self.options.multi_fusion else {"coarse": coarse}
+        return changed
+
+    def conclude(self, features: list[Tensor], state: State) -> Outputs:
+        at_4, _, at_16, _ = features
+        detail = resize_like(self.project_4(self.stage_4(self.narrow_4(at_4))), state["feedback"])
+        evidence = self.fusion_gate(state["feedback"]) + self.fusion_gate(detail)
         fused = self.head(evidence)
-        logits = fused + iterations[-1] if self.options.final_map == "sum" else fused
-        return Outputs(logits, [fused, *iterations], evidence, at_16, iterations=iterations)
+        logits = fused + state["maps"][:, -1:] if self.options.final_map == "sum" else fused
+        return Outputs(logits, [fused], evidence, at_16, iterations=state["maps"])
+
+    def _cross_scales(self, fine: Tensor, middle: Tensor, coarse: Tensor) -> Tensor:
+        at_middle = self.stage_16(torch.cat([middle, resize_like(self.stage_32(coarse), middle)], dim=1))
+        return self.merge(self.stage_8(torch.cat([fine, resize_like(at_middle, fine)], dim=1)))
 
     def _feed_back(self, fine: Tensor, coarse: Tensor, feedback: Tensor) -> tuple[Tensor, Tensor]:
         both_scales = self.options.multi_fusion

@@ -15,6 +15,8 @@ class AdaptedLinear(nn.Module):
         self.up = nn.Parameter(torch.zeros(linear.out_features, rank))
 
     def forward(self, tokens: Tensor) -> Tensor:
+        if torch.compiler.is_exporting():  # prediction folds this sum into one weight
+            return F.linear(tokens, self.weight + self.up @ self.down, self.bias)
         rows = tokens.flatten(0, -2)
         if torch.is_autocast_enabled(rows.device.type):  # cast once for both branches
             rows = rows.to(torch.get_autocast_dtype(rows.device.type))

@@ -52,7 +52,6 @@ class Lynx(Network):
             images, self.taps, return_prefix_tokens=True, norm=True, output_fmt="NLC", intermediates_only=True
         )
         grid = (images.shape[2] // self.stride, images.shape[3] // self.stride)
-        # OpenVINO picks the precision of the encoder by how its taps are read; another way moves the int8 masks.
         groups = [taps[:2], taps[1:]] if self.tracer else [taps]
         joined = [torch.cat([tokens for tokens, _ in group], dim=2) for group in groups]
         class_token = taps[-1][1][:, 0, :, None, None]

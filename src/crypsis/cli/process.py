@@ -1,0 +1,33 @@
+"""Changes to the whole process, which a command may make and a library may not."""
+
+import ctypes
+import logging
+import os
+import platform
+import warnings
+
+from PIL import Image
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+NEVER = 2**31 - 1  # bytes
+
+
+def quieten_decoders() -> None:
+    """A damaged or oversized file gets Crypsis's own line, so the libraries need not add theirs."""
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    for name in ("tifffile", "imagecodecs"):
+        logging.getLogger(name).disabled = True
+    Image.MAX_IMAGE_PIXELS = None
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large tensors back to the system, and each training step would fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, NEVER)
+
+
+def keep_freed_memory_in_children() -> None:
+    """The same for the processes that this one starts."""
+    for name in ("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"):
+        os.environ.setdefault(name, str(NEVER))

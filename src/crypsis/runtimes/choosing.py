@@ -1,0 +1,133 @@
+"""The choice of a runtime: the first run times each way on this machine, and keeps the fastest faithful one."""
+
+import hashlib
+import json
+import math
+import time
+from dataclasses import asdict, astuple, dataclass
+from typing import get_args
+
+import numpy as np
+
+from crypsis.common.errors import CrypsisError
+from crypsis.common.extras import require
+from crypsis.common.progress import note
+from crypsis.models.card import content_hash
+from crypsis.runtimes import cache
+from crypsis.runtimes.cache import Prepared
+from crypsis.runtimes.faithfulness import is_faithful, probe
+from crypsis.runtimes.model import Model
+from crypsis.runtimes.runtime import RUNTIMES, Backend, Choice, Precision, Runtime, runtime_file
+
+GRAPH_VERSION = 4  # raise it when the prepared graph of an unchanged model file changes
+TIMED_RUNS = 4
+CLEARLY_SLOWER = 1.5  # than the best so far; such a way is not timed again
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What the user has fixed; `auto` leaves it to the machine."""
+
+    backend: Backend = "auto"
+    precision: Precision = "auto"
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        for value, known in ((self.backend, ("auto", *RUNTIMES)), (self.precision, get_args(Precision))):
+            if value not in known:
+                raise CrypsisError(f"{value!r} is not one of {', '.join(known)}")
+
+
+def open_runtime(model: Model, wish: Wish, many: bool) -> Runtime:
+    """The runtime that this machine remembers for the model, or else the one that wins a trial now."""
+    _check_installed(model, wish)
+    key = _key(model, wish)
+    if not (prepared := cache.recall(key)):
+        choices = candidates(model, wish)
+        with cache.alone():
+            if not (prepared := cache.recall(key)):
+                with model.with_graphs() as current:
+                    prepared = _best(current, choices)
+                if prepared.content or len(choices) > 1:
+                    cache.remember(key, prepared)
+    return runtime_file(prepared.choice.runtime).start(model, prepared.choice, prepared.content, many)
+
+
+def remembered_choice(model: Model, wish: Wish) -> Choice | None:
+    """What `open_runtime` would take without a trial."""
+    prepared = cache.recall(_key(model, wish))
+    return prepared.choice if prepared else None
+
+
+def _check_installed(model: Model, wish: Wish) -> None:
+    if wish.backend == "openvino" or model.path.suffix == ".xml":
+        require("openvino", "OpenVINO")
+    if wish.backend == "torch" or (wish.backend == "auto" and wish.device not in ("auto", "cpu")):
+        require("train", "Predicting with PyTorch, as on a GPU,")
+
+
+def _key(model: Model, wish: Wish) -> str:
+    machine = [runtime_file(name).fingerprint(wish.device) for name in RUNTIMES if wish.backend in ("auto", name)]
+    parts = [content_hash(model.path), model.card.options, astuple(wish), machine, GRAPH_VERSION]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def candidates(model: Model, wish: Wish) -> list[Choice]:
+    """The ways to run the model here that fit the wish; at least one."""
+    if wish.backend == "auto":
+        ways = [way for name in RUNTIMES for way in runtime_file(name).choices(model, wish.device)]
+        ways = [way for way in ways if (way.runtime, way.device) != ("torch", "cpu")]
+    else:
+        file = runtime_file(wish.backend)
+        ways = file.choices(model, wish.device)
+        if not ways and wish.device == "auto":  # PyTorch offers the CPU only when it is named
+            ways = file.choices(model, "cpu")
+    if fitting := [way for way in ways if wish.precision in ("auto", way.precision)]:
+        return fitting
+    asked = ", ".join(f"--{name} {value}" for name, value in asdict(wish).items() if value != "auto")
+    offer = f"it can run as {'; '.join(map(str, ways))}" if ways else "leave those options out"
+    raise CrypsisError(f"{model.path.name} cannot run here with {asked}; {offer}")
+
+
+def _prepare(model: Model, choice: Choice) -> Prepared:
+    return Prepared(choice, runtime_file(choice.runtime).prepare(model, choice))
+
+
+def _start(model: Model, prepared: Prepared) -> Runtime:
+    return runtime_file(prepared.choice.runtime).start(model, prepared.choice, prepared.content, many=False)
+
+
+def _best(model: Model, choices: list[Choice]) -> Prepared:
+    """The fastest way whose outputs match the most exact one's. A way that fails here is passed over."""
+    if len(choices) == 1:
+        return _prepare(model, choices[0])
+    note("Finding the fastest way to run this model here (once)")
+    image = probe(model.card)
+    exact = candidates(model, Wish(device="cpu"))[0]
+    expected = _start(model, _prepare(model, exact))(image)
+    best, best_seconds, faults = None, math.inf, []
+    for choice in reversed(choices):  # the likely winners first, so that the others are soon seen to be slower
+        try:
+            prepared = _prepare(model, choice)
+            seconds = _seconds(_start(model, prepared), image, expected, CLEARLY_SLOWER * best_seconds)
+        except Exception as error:  # each library has classes of its own
+            faults.append(f"{choice}: {error}")
+            continue
+        if seconds < best_seconds:
+            best, best_seconds = prepared, seconds
+    if not best:
+        raise CrypsisError(f"{model.path.name} does not run as asked ({faults[0]}); try without --precision")
+    return best
+
+
+def _seconds(runtime: Runtime, image: np.ndarray, expected: dict[str, np.ndarray], hopeless: float) -> float:
+    if not is_faithful(runtime(image), expected):
+        raise CrypsisError("its results differ too much from those in fp32")
+    shortest = math.inf
+    for _ in range(TIMED_RUNS):
+        started = time.perf_counter()
+        runtime(image)
+        shortest = min(shortest, time.perf_counter() - started)
+        if shortest > hopeless:
+            break
+    return shortest

@@ -1,0 +1,24 @@
+"""Whether one way to run a model gives the results of another, judged on a photo that needs no download."""
+
+import numpy as np
+
+from crypsis.data.example import example_photo
+from crypsis.data.photos import read_photo
+from crypsis.models.card import Card
+
+# The error of each output over its size. Rounding to int8 stays below these, and an overflow does not.
+TOLERANCES = {"logits": 0.06, "features": 0.2}
+
+
+def probe(card: Card) -> np.ndarray:
+    """The example photo as the model's input: 3×S×S float32."""
+    return card.preprocessing(read_photo(example_photo()).rgb)
+
+
+def is_faithful(outputs: dict[str, np.ndarray], expected: dict[str, np.ndarray]) -> bool:
+    """Compares the outputs for one image. The features count too, as the map may be blank for any weights."""
+    for name in TOLERANCES.keys() & outputs.keys():
+        error, size = (np.sqrt(np.mean(np.square(x))) for x in (outputs[name] - expected[name], expected[name]))
+        if not error <= TOLERANCES[name] * size:  # also refuses NaN
+            return False
+    return True

@@ -1,0 +1,64 @@
+"""A model file or an export, as the graph that a runtime is given."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crypsis.models.card import EXPORT_INSIDES, EXPORT_SUFFIXES, Card, read_card
+from crypsis.models.migration import current
+
+if TYPE_CHECKING:
+    import onnx
+
+
+@dataclass(frozen=True)
+class Model:
+    """A file, and its card with any option that the user changed. ONNX is imported only to make a graph."""
+
+    path: Path
+    card: Card
+
+    @property
+    def is_export(self) -> bool:
+        """Whether the file is a finished graph, rather than a model file."""
+        return self.path.suffix in EXPORT_SUFFIXES
+
+    @contextmanager
+    def with_graphs(self) -> Iterator["Model"]:
+        """The model itself, or a migrated copy if its file is too old to hold graphs."""
+        if self.is_export:
+            yield self
+            return
+        with current(self.path) as path:
+            card = read_card(path)
+            yield Model(path, replace(card, options=card.options | self.card.options))
+
+    def precisions(self, floats: list[str]) -> list[str]:
+        """What a runtime with these floating-point types can run it in, most exact first."""
+        if self.card.int8:
+            return ["int8"] if self.is_export else [*floats, "int8"]
+        return floats
+
+    def graph(self, int8: bool) -> bytes:
+        """An ONNX file for one image of the card's size."""
+        return self.filled(batch=1, int8=int8).SerializeToString()
+
+    def filled(self, batch: int | None, int8: bool) -> "onnx.ModelProto":
+        """The graph with its weights, for the card's size and for this batch, or for any."""
+        from crypsis.models.graphs import assemble, float_outputs, read_ranges
+        from crypsis.models.onnx_files import read_onnx
+        from crypsis.runtimes.folding import fix_size
+        from crypsis.runtimes.quantisation import quantise
+
+        if self.is_export:
+            model = read_onnx(self.path)
+            model.graph.output.extend(float_outputs(EXPORT_INSIDES))
+            model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = batch or 1
+            return model
+        model = assemble(self.path, self.card)
+        fix_size(model, self.card.preprocessing.size, self.card.preprocessing.size, batch)
+        if int8:
+            quantise(model, read_ranges(self.path))
+        return model

@@ -1,0 +1,102 @@
+"""int8 for a transformer's linear layers and attention scores, from the ranges that training measured.
+
+The runtimes' own quantisers need calibration photos, or round a whole batch by one range, and lose too much where a
+few channels carry huge values. Here each activation has a fixed range, so no photo affects another. The result is
+standard ONNX, whose pairs of QuantizeLinear and DequantizeLinear the runtimes turn into integer kernels.
+"""
+
+from collections.abc import Mapping
+from itertools import count
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from crypsis.models.card import KEYS, QUERIES
+from crypsis.runtimes.folding import replace_nodes
+
+# Scaling the huge channels down, and their weights up, shares the rounding error between the two (SmoothQuant).
+SMOOTHING = 0.6  # the activations' part
+MAX_SCORE_PEAK = 16  # larger queries and keys, as in DINOv2's first block, would round too coarsely
+
+
+class _Rewriter:
+    """Collects the new nodes of a graph."""
+
+    def __init__(self, graph: onnx.GraphProto) -> None:
+        self.graph, self.names = graph, (f"int8/{number}" for number in count())
+        self.constants = {tensor.name: tensor for tensor in graph.initializer}
+        self.makers = {name: node for node in graph.node for name in node.output}
+        self.nodes: list[onnx.NodeProto] = []
+
+    def add(self, operation: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
+        """Adds a node whose inputs are names or constants, and returns the name of its output."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        self.nodes.append(helper.make_node(operation, names, [output := next(self.names)], **attributes))
+        return output
+
+    def _constant(self, value: np.ndarray | np.generic) -> str:
+        self.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name := next(self.names)))
+        return name
+
+    def rounded(self, name: str, step: float, zero: np.generic, factor: float = 1) -> str:
+        """A tensor rounded to the type of `zero`, times `factor`."""
+        levels = self.add("QuantizeLinear", name, np.float32(step), zero)
+        return self.add("DequantizeLinear", levels, np.float32(step * factor), zero)
+
+
+def quantise(model: onnx.ModelProto, ranges: Mapping[str, np.ndarray]) -> None:
+    """Rewrites the products whose nodes are named like a range, in a graph whose constants are folded."""
+    rewriter = _Rewriter(model.graph)
+    for node in model.graph.node:
+        name = node.name.removeprefix("encoder/")
+        if name in ranges:
+            node.input[:] = _linear_inputs(rewriter, node, ranges[name])
+        elif name + QUERIES in ranges:
+            node.input[:] = _score_inputs(rewriter, node, ranges[name + QUERIES], ranges[name + KEYS])
+        rewriter.nodes.append(node)
+    replace_nodes(model.graph, rewriter.nodes)
+
+
+def _linear_inputs(rewriter: _Rewriter, product: onnx.NodeProto, bounds: np.ndarray) -> list[str]:
+    weight = numpy_helper.to_array(rewriter.constants[product.input[1]])  # inputs × outputs
+    peaks, weight_peaks = np.abs(bounds).max(axis=0), np.abs(weight).max(axis=1)
+    smoothing = peaks.clip(1e-2) ** SMOOTHING / weight_peaks.clip(1e-4) ** (1 - SMOOTHING)
+    low, high = min((bounds[0] / smoothing).min(), 0), max((bounds[1] / smoothing).max(), 1e-6)
+    step = (high - low) / 255
+    tokens = rewriter.rounded(rewriter.add("Mul", product.input[0], 1 / smoothing), step, np.uint8(round(-low / step)))
+    smoothed = weight * smoothing[:, None]
+    steps = _weight_steps(smoothed)
+    levels, zeros = np.rint(smoothed / steps).astype(np.int8), np.zeros(len(steps), np.int8)
+    return [tokens, rewriter.add("DequantizeLinear", levels, steps, zeros, axis=1)]
+
+
+def _weight_steps(weight: np.ndarray) -> np.ndarray:
+    """The int8 step of each column, such that no processor overflows.
+
+    Those without VNNI add each two neighbouring products in 16 bits, so two neighbouring weights of one sign may sum
+    to 128 levels at most. That costs a fraction of a bit, where the usual 7-bit weights cost a whole one.
+    """
+    pairs = np.pad(weight, ((0, len(weight) % 2), (0, 0))).reshape(-1, 2, weight.shape[1])
+    worst_sums = np.maximum(np.abs(pairs).max(axis=1), np.abs(pairs.sum(axis=1)))
+    return worst_sums.max(axis=0).clip(1e-8) / 127
+
+
+def _score_inputs(rewriter: _Rewriter, product: onnx.NodeProto, queries: np.ndarray, keys: np.ndarray) -> list[str]:
+    """Centres the keys, and evens out each channel between queries and keys. Neither changes the attention."""
+    scaling, transposing = (rewriter.makers[name] for name in product.input)
+    centre = keys.mean(axis=0)
+    query_peaks, key_peaks = (np.abs(bounds).max(axis=0).clip(1e-2) for bounds in (queries, keys - centre))
+    balance = np.sqrt(key_peaks / query_peaks)
+    peak = (query_peaks * balance).max()
+    if peak > MAX_SCORE_PEAK or (scaling.op_type, transposing.op_type) != ("Mul", "Transpose"):
+        return list(product.input)
+    scale = numpy_helper.to_array(rewriter.constants[scaling.input[1]]).item()  # 1 / √(channels of a head)
+    by_head = (1, -1, 1, round(scale**-2))
+    balanced_queries = rewriter.add("Mul", scaling.input[0], balance.reshape(by_head))
+    centred_keys = rewriter.add("Sub", transposing.input[0], centre.reshape(by_head))
+    balanced_keys = rewriter.add("Mul", centred_keys, 1 / balance.reshape(by_head))
+    rounded_keys = rewriter.rounded(balanced_keys, peak / 127, np.int8(0))
+    rounded_queries = rewriter.rounded(balanced_queries, peak / 127, np.int8(0), scale)
+    return [rounded_queries, rewriter.add("Transpose", rounded_keys, perm=[0, 1, 3, 2])]

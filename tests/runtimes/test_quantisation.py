@@ -1,0 +1,49 @@
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+import torch
+
+from crypsis.models import modelfile
+from crypsis.models.card import read_card
+from crypsis.models.graphs import read_ranges
+from crypsis.models.ranges import measuring_ranges
+from crypsis.models.registry import locate
+from crypsis.runtimes import on_onnxruntime
+from crypsis.runtimes.faithfulness import probe
+from crypsis.runtimes.model import Model
+from crypsis.runtimes.runtime import Choice
+from tests.helpers import small_card
+
+
+def features(model, precision, image):
+    choice = Choice("onnxruntime", precision)
+    return on_onnxruntime.start(model, choice, on_onnxruntime.prepare(model, choice), False)(image)["features"]
+
+
+def test_every_linear_layer_and_most_attention_scores_are_quantised():
+    path = locate("lynx-small")
+    graph = onnx.load_from_string(Model(path, read_card(path)).graph(int8=True)).graph
+    rounded = {node.output[0] for node in graph.node if node.op_type == "DequantizeLinear"}
+    products = [node.name for node in graph.node if node.op_type == "MatMul" and node.input[0] in rounded]
+    assert sum(name.endswith(".attn") for name in products) >= 10
+    assert sum(name.removeprefix("encoder/") in read_ranges(path) for name in products) == 48
+
+
+@pytest.mark.parametrize("encoder", ["vit_tiny_patch16_224", "vit_small_patch16_dinov3"])
+def test_other_encoders_stay_alike_in_int8(encoder, tmp_path):
+    """The first has a position for its class token; the second has rotary positions, and no bias for its keys."""
+    torch.manual_seed(0)
+    card = small_card("lynx-small", adapted_blocks=0)
+    card = replace(card, encoder=encoder, preprocessing=replace(card.preprocessing, size=64))
+    network, card = modelfile.build(card, pretrained=False)
+    with torch.no_grad(), measuring_ranges(network.eval()) as ranges:
+        for name, parameter in network.named_parameters():
+            if "gamma" in name:
+                parameter.fill_(0.5)  # untrained blocks would add nothing
+        expected = network(torch.from_numpy(probe(card))[None]).features[0].numpy()
+    modelfile.save(tmp_path / "m", network, card, ranges)
+    model = Model(tmp_path / "m", read_card(tmp_path / "m"))
+    np.testing.assert_allclose(features(model, "fp32", probe(card)), expected, atol=1e-3)
+    assert 1e-3 < np.linalg.norm(features(model, "int8", probe(card)) - expected) / np.linalg.norm(expected) < 0.06
