@@ -4,11 +4,8 @@ import csv
 import json
 import shutil
 import tempfile
-import threading
 from collections import Counter
-from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,6 +17,7 @@ from crypsis.common.files import file_hash
 from crypsis.results.pictures import Kind
 from tests.helpers import contents, records
 from tests.results import toy
+from tests.results.kills import killed_after
 
 PLACES = st.sampled_from(["card", "other"])
 NAMES = ["a.bmp", "b.bmp", "c.bmp", "site/a.bmp", "clip.avi"]
@@ -27,40 +25,6 @@ THRESHOLDS = st.sampled_from([None, 0.2, 0.5, 0.7, 1.0])
 REPORTS = st.sampled_from(["", "csv", "html", "coco,megadetector"])
 KILLS = st.none() | st.integers(0, 24)
 ALL_SAVES = "masks,overlays,cutouts,probs"
-
-
-class Killed(BaseException):
-    pass
-
-
-@contextmanager
-def killed_after(changes):
-    """After so many changes to the disk, every further one fails, as for a dead process. A line is left torn."""
-    left = [changes]
-
-    def dying(original, is_change=lambda *_: True, last_gasp=lambda *_: None):
-        def method(*arguments, **options):
-            if is_change(*arguments) and threading.current_thread() is threading.main_thread():
-                left[0] -= 1
-                if left[0] == -1:
-                    last_gasp(*arguments)
-                if left[0] < 0:
-                    raise Killed
-            return original(*arguments, **options)
-
-        return method
-
-    def tear(path, *_):
-        with open(path, "ab") as file:  # noqa: PTH123
-            file.write(b'{"path": "to')
-
-    with ExitStack() as stack, suppress(Killed):
-        if changes is not None:
-            appending = dying(Path.open, lambda path, *mode: mode == ("ab",) and path.suffix == ".jsonl", tear)
-            stack.enter_context(mock.patch.object(Path, "open", appending))
-            stack.enter_context(mock.patch.object(Path, "replace", dying(Path.replace)))
-            stack.enter_context(mock.patch.object(Path, "unlink", dying(Path.unlink, Path.exists)))
-        yield
 
 
 class Season(RuleBasedStateMachine):

@@ -14,6 +14,7 @@ from crypsis.data.folders import OUTPUT_FOLDERS
 from crypsis.results.pictures import Kind
 from tests.helpers import contents, records
 from tests.results import toy
+from tests.results.kills import killed_after
 
 OUT = Path("out")
 
@@ -230,3 +231,16 @@ def test_joined_or_damaged_lines_are_named_and_never_dropped():
         with pytest.raises(CrypsisError, match=words):
             toy.predict("one")
         assert (OUT / "results.jsonl").read_bytes() == lines + added
+
+
+@pytest.mark.parametrize(("before", "after"), [(5, 1), (1, 2)])
+def test_a_change_of_stride_can_be_killed_at_any_moment(before, after):
+    toy.put("clip.avi", 1)
+    toy.predict("clip.avi", out="unbroken", stride=after)
+    for changes in range(14):
+        out = Path(f"killed-{changes}")
+        toy.predict("clip.avi", out=out, stride=before)
+        with killed_after(changes):
+            toy.predict("clip.avi", out=out, stride=after, overwrite=True)
+        toy.predict("clip.avi", out=out, stride=after, overwrite=True)
+        assert contents(out) == contents(Path("unbroken"))

@@ -77,7 +77,7 @@ def _jobs(
         if redo := frozenset(
             frame for frame, line in entry.lines.items() if _is_stale(line, frame, settings.method, overwrite)
         ):
-            source = replace(source, saved=settings.save, outdated=settings.save)
+            source = replace(source, total=None, saved=settings.save, outdated=settings.save)
             return source, [Job(source, settings.save, predict=True, redo=redo)]
         if overwrite and entry.failure:  # a damaged video is read once more
             source = replace(source, total=None)
