@@ -57,7 +57,7 @@ def test_the_graphs_are_the_network_for_any_batch_and_grid(built):
     network, card, _ = modelfile.load(built[1])
     assert (card.graphs[0].name, card.graphs[-1].name) == ("encoder", "decoder")
     assert card.graphs[0].takes == {"image": [None, 3, None, None]}
-    session = onnxruntime().InferenceSession(assemble(built[1], card).SerializeToString())
+    session = onnxruntime().InferenceSession(assemble(built[1], card).to_bytes())
     for batch, rows, columns in ((1, 4, 6), (3, 10, 4)):
         images = torch.randn(batch, 3, rows * network.stride, columns * network.stride)
         expected = Predictor(network, card)(images)

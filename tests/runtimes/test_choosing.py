@@ -11,8 +11,9 @@ from crypsis.models import modelfile
 from crypsis.models.card import read_card
 from crypsis.models.registry import locate
 from crypsis.runtimes import choosing, on_onnxruntime, on_openvino
-from crypsis.runtimes.choosing import Wish, candidates
+from crypsis.runtimes.choosing import candidates
 from crypsis.runtimes.model import Model
+from crypsis.runtimes.runtime import Wish
 from tests.helpers import cat, cat_in_grass, crypsis_run, iou, save
 
 SHIPPED = Model(locate("lynx-small"), read_card(locate("lynx-small")))

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import onnx
 import pytest
 import torch
 
@@ -24,7 +23,7 @@ def features(model, precision, image):
 
 def test_every_linear_layer_and_most_attention_scores_are_quantised():
     path = locate("lynx-small")
-    graph = onnx.load_from_string(Model(path, read_card(path)).graph(int8=True)).graph
+    graph = Model(path, read_card(path)).graph(batch=1, int8=True).model.graph
     rounded = {node.output[0] for node in graph.node if node.op_type == "DequantizeLinear"}
     products = [node.name for node in graph.node if node.op_type == "MatMul" and node.input[0] in rounded]
     assert sum(name.endswith(".attn") for name in products) >= 10

@@ -1,15 +1,31 @@
 """Changes to the whole process, which a command may make and a library may not."""
 
 import ctypes
+import gc
 import logging
 import os
 import platform
+import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from PIL import Image
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 NEVER = 2**31 - 1  # bytes
+
+
+@contextmanager
+def starting_and_ending_quickly() -> Iterator[None]:
+    """Spares a command some waits and memory. It must be entered before NumPy is imported."""
+    # NumPy's and OpenCV's own threads would take 90 MB of address space each, and spin while the model starts.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]  # OpenVINO's converter is optional
+    try:
+        yield
+    finally:
+        gc.freeze()  # or Python would search all objects for garbage as it ends
 
 
 def quieten_decoders() -> None:

@@ -12,8 +12,9 @@ def show(asked: bool) -> None:
     from crypsis.models import hub
     from crypsis.models.card import read_card
     from crypsis.models.registry import DEFAULT_MODEL, locate
-    from crypsis.runtimes.choosing import Wish, candidates, open_runtime, remembered_choice
+    from crypsis.runtimes.choosing import candidates, open_runtime, remembered_choice
     from crypsis.runtimes.model import Model
+    from crypsis.runtimes.runtime import Wish
 
     print(f"crypsis {version('crypsis')}", flush=True)
     path = locate(DEFAULT_MODEL)

@@ -16,9 +16,9 @@ from crypsis.inference.scanning import scan
 from crypsis.inference.second_look import CloseLook, Look, Looks, window, worth_a_look
 from crypsis.models.card import Card, read_card
 from crypsis.models.registry import DEFAULT_MODEL, locate
-from crypsis.runtimes.choosing import Wish, open_runtime
+from crypsis.runtimes.choosing import open_runtime
 from crypsis.runtimes.model import Model
-from crypsis.runtimes.runtime import Backend, Precision, Runtime
+from crypsis.runtimes.runtime import Backend, Precision, Runtime, Wish
 
 if TYPE_CHECKING:
     from crypsis.inference.editor import Editor

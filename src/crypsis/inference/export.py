@@ -9,20 +9,21 @@ from typing import Literal
 import numpy as np
 import onnx
 import safetensors.numpy
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from crypsis.common.errors import CrypsisError
 from crypsis.common.extras import require
-from crypsis.models.card import HEADER_KEY, IMAGE, Card, model_identity, read_card
-from crypsis.models.graphs import read_whole
+from crypsis.models.card import EXPORT_INSIDES, HEADER_KEY, IMAGE, Card, model_identity, read_card
+from crypsis.models.graphs import Graph, float_outputs, read_whole
 from crypsis.models.migration import current
 from crypsis.runtimes.faithfulness import is_faithful, probe
-from crypsis.runtimes.folding import replace_nodes
 from crypsis.runtimes.libraries import onnxruntime, openvino
 from crypsis.runtimes.model import Model
 
 ExportPrecision = Literal["fp32", "fp16", "int8"]
 OUTPUTS = ["logits", "score"]
+SHAPES: dict[str, list[str | int]] = {"logits": ["batch", 1, "rows", "columns"], "score": ["batch"]}
+CHANNEL_AXES = {"Conv": 0, "MatMul": -1}  # of an operation's weight
 FP32_TOLERANCE = 2e-3  # in probability
 SMALL_WEIGHT = 4096  # values; such a tensor is not worth rounding
 Runner = Callable[[np.ndarray], list[np.ndarray]]  # from a batch of images to `OUTPUTS`
@@ -44,13 +45,13 @@ def export(source: Path, target: Path, precision: ExportPrecision = "fp32") -> N
         if target.suffix == ".safetensors":
             card = replace(model.card, hub=None, origin=model_identity(path))
             draft.write_bytes(safetensors.numpy.save(read_whole(path, model.card), {HEADER_KEY: card.to_json()}))
-            run = _onnx_runner(_graph(Model(draft, card), precision).SerializeToString())
+            run = _onnx_runner(_onnx_file(Model(draft, card), precision))
         elif target.suffix == ".onnx":
-            onnx.save(_graph(model, precision), draft)
+            draft.write_bytes(_onnx_file(model, precision))
             run = _onnx_runner(draft.read_bytes())
         else:
             run = _write_openvino(model, precision, draft)
-        check(run, _onnx_runner(_graph(model, "fp32").SerializeToString()), model.card, precision)
+        check(run, _onnx_runner(_onnx_file(model, "fp32")), model.card, precision)
         del run  # Windows cannot move a file that is open
         for file in sorted(Path(scratch).iterdir()):  # the .bin before its .xml
             file.replace(target.with_name(file.name))
@@ -62,49 +63,42 @@ def _card(model: Model, precision: ExportPrecision) -> Card:
     return replace(model.card, options={}, hub=None, graphs=(), origin=None, int8=quantised)
 
 
-def _graph(model: Model, precision: ExportPrecision, insides: bool = False) -> onnx.ModelProto:
+def _onnx_file(model: Model, precision: ExportPrecision, insides: bool = False) -> bytes:
     """A graph from a batch of images to `OUTPUTS`. With `insides`, `EXPORT_INSIDES` are outputs too."""
     card = _card(model, precision)
-    exported = model.filled(batch=None, int8=card.int8)
-    graph = exported.graph
-    if precision != "fp32" and not card.int8:
-        _round_weights(graph, precision)
-    graph.node.append(helper.make_node("Sigmoid", ["presence"], ["score"], "score"))
-    shapes: dict[str, list[str | int] | None] = {
-        "logits": ["batch", 1, "rows", "columns"],
-        "score": ["batch"],
-        "presence": None,
-        "features": None,
-    }
-    del graph.output[:]
-    graph.output.extend(helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, shapes[n]) for n in shapes)
-    replace_nodes(graph, list(graph.node))
+    graph = model.graph(batch=None, int8=card.int8)
+    rounding = _round_weights(graph, precision) if precision != "fp32" and not card.int8 else []
+    outputs = graph.model.graph.output
+    del outputs[:]
+    outputs.extend(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, SHAPES[name]) for name in OUTPUTS)
+    outputs.extend(float_outputs(EXPORT_INSIDES))
+    graph.set_nodes([*rounding, *graph.model.graph.node, helper.make_node("Sigmoid", ["presence"], ["score"])])
     if not insides:
-        del graph.output[len(OUTPUTS) :]
-    helper.set_model_props(exported, {HEADER_KEY: card.to_json()})
-    return exported
+        del outputs[len(OUTPUTS) :]
+    helper.set_model_props(graph.model, {HEADER_KEY: card.to_json()})
+    return graph.to_bytes()
 
 
-def _round_weights(graph: onnx.GraphProto, precision: ExportPrecision) -> None:
-    """Stores the large weights in fewer bits. A runtime widens them again as it loads the file."""
-    widening, channel_axes = [], {"Conv": 0, "MatMul": -1}
-    axes = {node.input[1]: channel_axes[node.op_type] for node in graph.node if node.op_type in channel_axes}
-    for tensor in list(graph.initializer):
-        name, weight = tensor.name, numpy_helper.to_array(tensor)
-        if name not in axes or weight.size < SMALL_WEIGHT:
+def _round_weights(graph: Graph, precision: ExportPrecision) -> list[onnx.NodeProto]:
+    """Stores the large weights in fewer bits, and returns the nodes that widen them again as a runtime loads them."""
+    widening = []
+    axes = {
+        node.input[1]: CHANNEL_AXES[node.op_type] for node in graph.model.graph.node if node.op_type in CHANNEL_AXES
+    }
+    for name, axis in axes.items():
+        if name not in graph.constants or graph.constants[name].size < SMALL_WEIGHT:
             continue
+        weight, stored = graph.constants.pop(name), f"{name}/stored"
         if precision == "fp16":
-            tensor.CopyFrom(numpy_helper.from_array(weight.astype(np.float16), f"{name}/stored"))
-            widening.append(helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+            graph.constants[stored] = weight.astype(np.float16)
+            widening.append(helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT))
         else:
-            others = tuple(np.delete(range(weight.ndim), axes[name]))
-            steps = np.abs(weight).max(axis=others, keepdims=True).clip(1e-8) / 127
-            levels = np.rint(weight / steps).astype(np.int8)
-            tensor.CopyFrom(numpy_helper.from_array(levels, f"{name}/stored"))
-            graph.initializer.append(numpy_helper.from_array(steps, f"{name}/steps"))
-            widening.append(helper.make_node("Cast", [tensor.name], [f"{name}/levels"], to=onnx.TensorProto.FLOAT))
+            other_axes = tuple(np.delete(range(weight.ndim), axis))
+            steps = np.abs(weight).max(axis=other_axes, keepdims=True).clip(1e-8) / 127
+            graph.constants |= {stored: np.rint(weight / steps).astype(np.int8), f"{name}/steps": steps}
+            widening.append(helper.make_node("Cast", [stored], [f"{name}/levels"], to=onnx.TensorProto.FLOAT))
             widening.append(helper.make_node("Mul", [f"{name}/levels", f"{name}/steps"], [name]))
-    replace_nodes(graph, [*widening, *graph.node])
+    return widening
 
 
 def _onnx_runner(graph: bytes) -> Runner:
@@ -116,7 +110,7 @@ def _onnx_runner(graph: bytes) -> Runner:
 
 def _write_openvino(model: Model, precision: ExportPrecision, path: Path) -> Runner:
     core = openvino().Core()
-    converted = core.read_model(_graph(model, precision, insides=True).SerializeToString())
+    converted = core.read_model(_onnx_file(model, precision, insides=True))
     for result in converted.get_results()[len(OUTPUTS) :]:
         converted.remove_result(result)
     converted.set_rt_info(_card(model, precision).to_json(), HEADER_KEY)

@@ -1,6 +1,8 @@
 """From a model file to one ONNX graph that a runtime can run: join its graphs, fill in the weights, fold them."""
 
+import copy
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -41,20 +43,47 @@ def calibration(card: Card) -> np.ndarray:
     return np.array([card.gain, card.bias, card.presence_shift or 0, card.presence_shift is not None], np.float32)
 
 
-def assemble(path: Path, card: Card) -> onnx.ModelProto:
+@dataclass
+class Graph:
+    """An ONNX model whose constants are kept beside it, as protobuf never frees what is taken out of a message."""
+
+    model: onnx.ModelProto  # without initialisers
+    constants: dict[str, np.ndarray]
+
+    def set_nodes(self, nodes: list[onnx.NodeProto]) -> None:
+        """Gives the graph these nodes, less those that no output needs, and drops the constants that none reads."""
+        needed, kept = {output.name for output in self.model.graph.output}, []
+        for node in reversed(nodes):
+            if needed.intersection(node.output):
+                needed.update(node.input)
+                kept.append(node)
+        del self.model.graph.node[:]
+        self.model.graph.node.extend(reversed(kept))
+        self.constants = {name: value for name, value in self.constants.items() if name in needed}
+
+    def to_bytes(self) -> bytes:
+        """The ONNX file."""
+        whole = copy.deepcopy(self.model)
+        for name, value in self.constants.items():
+            whole.graph.initializer.append(numpy_helper.from_array(value, name))
+        return whole.SerializeToString()
+
+
+def assemble(path: Path, card: Card) -> Graph:
     """The model as one graph with its weights, from `IMAGE` to `OUTPUTS`, for any batch and size.
 
     The card's option `iterations` says how often a graph that iterates is joined in.
     """
     model = _joined(read_tensors(path, GRAPHS), card)
     weights = read_whole(path, card) | {CALIBRATION: calibration(card)}
-    for weight in model.graph.input[1:]:
-        if weight.name not in weights:
-            raise CrypsisError(f"{path} is damaged: it lacks the tensor {weight.name}")
-        dtype = helper.tensor_dtype_to_np_dtype(weight.type.tensor_type.elem_type)
-        model.graph.initializer.append(numpy_helper.from_array(weights.pop(weight.name).astype(dtype), weight.name))
-    del model.graph.input[1:]
-    return model
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    for wanted in model.graph.input[1:]:
+        if wanted.name not in weights:
+            raise CrypsisError(f"{path} is damaged: it lacks the tensor {wanted.name}")
+        dtype = helper.tensor_dtype_to_np_dtype(wanted.type.tensor_type.elem_type)
+        constants[wanted.name] = weights.pop(wanted.name).astype(dtype, copy=False)
+    del model.graph.input[1:], model.graph.initializer[:]
+    return Graph(model, constants)
 
 
 def _joined(stored: Mapping[str, np.ndarray], card: Card) -> onnx.ModelProto:
@@ -91,8 +120,8 @@ def _append(graph: onnx.GraphProto, part: onnx.GraphProto, prefix: str, inputs: 
             known[node.output[0]] = renamed(node.input)[0]
             continue
         graph.node.append(node)
-        copy = graph.node[-1]
-        copy.name, copy.input[:], copy.output[:] = prefix + node.name, renamed(node.input), renamed(node.output)
+        added = graph.node[-1]
+        added.name, added.input[:], added.output[:] = prefix + node.name, renamed(node.input), renamed(node.output)
     for constant in part.initializer:
         graph.initializer.append(constant)
         graph.initializer[-1].name = prefix + constant.name

@@ -4,8 +4,7 @@ import hashlib
 import json
 import math
 import time
-from dataclasses import asdict, astuple, dataclass
-from typing import get_args
+from dataclasses import asdict, astuple
 
 import numpy as np
 
@@ -17,25 +16,11 @@ from crypsis.runtimes import cache
 from crypsis.runtimes.cache import Prepared
 from crypsis.runtimes.faithfulness import is_faithful, probe
 from crypsis.runtimes.model import Model
-from crypsis.runtimes.runtime import RUNTIMES, Backend, Choice, Precision, Runtime, runtime_file
+from crypsis.runtimes.runtime import RUNTIMES, Choice, Runtime, Wish, runtime_file
 
 GRAPH_VERSION = 4  # raise it when the prepared graph of an unchanged model file changes
 TIMED_RUNS = 4
 CLEARLY_SLOWER = 1.5  # than the best so far; such a way is not timed again
-
-
-@dataclass(frozen=True)
-class Wish:
-    """What the user has fixed; `auto` leaves it to the machine."""
-
-    backend: Backend = "auto"
-    precision: Precision = "auto"
-    device: str = "auto"
-
-    def __post_init__(self) -> None:
-        for value, known in ((self.backend, ("auto", *RUNTIMES)), (self.precision, get_args(Precision))):
-            if value not in known:
-                raise CrypsisError(f"{value!r} is not one of {', '.join(known)}")
 
 
 def open_runtime(model: Model, wish: Wish, many: bool) -> Runtime:
@@ -50,7 +35,13 @@ def open_runtime(model: Model, wish: Wish, many: bool) -> Runtime:
                     prepared = _best(current, choices)
                 if prepared.content or len(choices) > 1:
                     cache.remember(key, prepared)
-    return runtime_file(prepared.choice.runtime).start(model, prepared.choice, prepared.content, many)
+    try:
+        return _start(model, prepared, many)
+    except RuntimeError as error:  # the entry is whole and ran here before, so the machine lacks something now
+        cause = str(error).strip().splitlines()[-1]
+        raise CrypsisError(
+            f"{prepared.choice} did not start ({cause}); free some memory, or try another --backend"
+        ) from None
 
 
 def remembered_choice(model: Model, wish: Wish) -> Choice | None:
@@ -67,21 +58,14 @@ def _check_installed(model: Model, wish: Wish) -> None:
 
 
 def _key(model: Model, wish: Wish) -> str:
-    machine = [runtime_file(name).fingerprint(wish.device) for name in RUNTIMES if wish.backend in ("auto", name)]
+    machine = [runtime_file(name).fingerprint(wish) for name in RUNTIMES if wish.allows(name)]
     parts = [content_hash(model.path), model.card.options, astuple(wish), machine, GRAPH_VERSION]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
 
 def candidates(model: Model, wish: Wish) -> list[Choice]:
     """The ways to run the model here that fit the wish; at least one."""
-    if wish.backend == "auto":
-        ways = [way for name in RUNTIMES for way in runtime_file(name).choices(model, wish.device)]
-        ways = [way for way in ways if (way.runtime, way.device) != ("torch", "cpu")]
-    else:
-        file = runtime_file(wish.backend)
-        ways = file.choices(model, wish.device)
-        if not ways and wish.device == "auto":  # PyTorch offers the CPU only when it is named
-            ways = file.choices(model, "cpu")
+    ways = [way for name in RUNTIMES if wish.allows(name) for way in runtime_file(name).choices(model, wish)]
     if fitting := [way for way in ways if wish.precision in ("auto", way.precision)]:
         return fitting
     asked = ", ".join(f"--{name} {value}" for name, value in asdict(wish).items() if value != "auto")
@@ -93,8 +77,8 @@ def _prepare(model: Model, choice: Choice) -> Prepared:
     return Prepared(choice, runtime_file(choice.runtime).prepare(model, choice))
 
 
-def _start(model: Model, prepared: Prepared) -> Runtime:
-    return runtime_file(prepared.choice.runtime).start(model, prepared.choice, prepared.content, many=False)
+def _start(model: Model, prepared: Prepared, many: bool = False) -> Runtime:
+    return runtime_file(prepared.choice.runtime).start(model, prepared.choice, prepared.content, many)
 
 
 def _best(model: Model, choices: list[Choice]) -> Prepared:

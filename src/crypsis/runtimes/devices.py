@@ -8,7 +8,7 @@ import torch
 
 from crypsis.common.errors import CrypsisError
 from crypsis.common.progress import note
-from crypsis.runtimes.nvidia import has_nvidia_driver
+from crypsis.runtimes.nvidia import nvidia_cards
 
 _mps = threading.RLock()  # two threads on MPS can abort the process
 
@@ -27,7 +27,7 @@ def working_gpus() -> list[str]:
     """The names of the GPUs that compute. A note says why an NVIDIA card is left unused."""
     cards = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
     working = list(filter(computes, cards or ["mps"] * torch.backends.mps.is_available()))
-    if not working and (cards or has_nvidia_driver()):
+    if not working and (cards or nvidia_cards()):
         fault = "has no kernels for it" if cards else "cannot reach it"
         note(f"The NVIDIA card is not used, as this build of PyTorch {fault}; pytorch.org lists other builds")
     return working

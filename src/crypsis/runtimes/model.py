@@ -10,7 +10,7 @@ from crypsis.models.card import EXPORT_INSIDES, EXPORT_SUFFIXES, Card, read_card
 from crypsis.models.migration import current
 
 if TYPE_CHECKING:
-    import onnx
+    from crypsis.models.graphs import Graph
 
 
 @dataclass(frozen=True)
@@ -41,24 +41,26 @@ class Model:
             return ["int8"] if self.is_export else [*floats, "int8"]
         return floats
 
-    def graph(self, int8: bool) -> bytes:
-        """An ONNX file for one image of the card's size."""
-        return self.filled(batch=1, int8=int8).SerializeToString()
-
-    def filled(self, batch: int | None, int8: bool) -> "onnx.ModelProto":
-        """The graph with its weights, for the card's size and for this batch, or for any."""
-        from crypsis.models.graphs import assemble, float_outputs, read_ranges
+    def onnx_file(self, int8: bool) -> bytes:
+        """An ONNX file from one image of the card's size to `OUTPUTS`."""
+        if not self.is_export:
+            return self.graph(batch=1, int8=int8).to_bytes()
+        from crypsis.models.graphs import float_outputs
         from crypsis.models.onnx_files import read_onnx
+
+        model = read_onnx(self.path)
+        model.graph.output.extend(float_outputs(EXPORT_INSIDES))
+        model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 1
+        return model.SerializeToString()
+
+    def graph(self, batch: int | None, int8: bool) -> "Graph":
+        """A model file's graph with its weights, for the card's size and for this batch, or for any."""
+        from crypsis.models.graphs import assemble, read_ranges
         from crypsis.runtimes.folding import fix_size
         from crypsis.runtimes.quantisation import quantise
 
-        if self.is_export:
-            model = read_onnx(self.path)
-            model.graph.output.extend(float_outputs(EXPORT_INSIDES))
-            model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = batch or 1
-            return model
-        model = assemble(self.path, self.card)
-        fix_size(model, self.card.preprocessing.size, self.card.preprocessing.size, batch)
+        graph = assemble(self.path, self.card)
+        fix_size(graph, self.card.preprocessing.size, self.card.preprocessing.size, batch)
         if int8:
-            quantise(model, read_ranges(self.path))
-        return model
+            quantise(graph, read_ranges(self.path))
+        return graph

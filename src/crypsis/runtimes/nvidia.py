@@ -4,9 +4,18 @@ import ctypes
 import sys
 
 
-def has_nvidia_driver() -> bool:
-    """Whether the driver sees a card. It is asked first, as importing PyTorch takes longer than a prediction."""
+def nvidia_cards() -> list[str]:
+    """The names of the cards that CUDA programs can see here."""
     try:
-        return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1").cuInit(0) == 0
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
-        return False
+        return []
+    count, device, name = ctypes.c_int(), ctypes.c_int(), ctypes.create_string_buffer(256)
+    if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):  # 0 means success
+        return []
+    names = []
+    for number in range(count.value):
+        driver.cuDeviceGet(ctypes.byref(device), number)
+        driver.cuDeviceGetName(name, len(name), device)
+        names.append(name.value.decode(errors="replace"))
+    return names

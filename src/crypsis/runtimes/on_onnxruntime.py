@@ -10,7 +10,7 @@ import numpy as np
 from crypsis.common.parallel import core_count
 from crypsis.runtimes.libraries import onnxruntime
 from crypsis.runtimes.model import Model
-from crypsis.runtimes.runtime import Choice, Runtime, stream_count
+from crypsis.runtimes.runtime import Choice, Runtime, Wish, stream_count
 
 NAME = "onnxruntime"
 
@@ -39,20 +39,20 @@ class OnnxRuntime(Runtime):
         return {name: batch[0] for name, batch in zip(self.outputs, batches, strict=True)}
 
 
-def fingerprint(device: str) -> object:
+def fingerprint(wish: Wish) -> object:
     """The library's version, and the processor's instruction sets."""
     return [version("onnxruntime"), platform.machine(), cv2.getCPUFeaturesLine()]
 
 
-def choices(model: Model, device: str) -> list[Choice]:
+def choices(model: Model, wish: Wish) -> list[Choice]:
     """fp32, and int8 for a model that has it."""
-    usable = device in ("auto", "cpu") and model.path.suffix != ".xml"
+    usable = wish.device in ("auto", "cpu") and model.path.suffix != ".xml"
     return [Choice(NAME, precision) for precision in model.precisions(["fp32"])] if usable else []
 
 
 def prepare(model: Model, choice: Choice) -> bytes:
     """The graph itself, as a session starts from it quickly."""
-    return model.graph(int8=choice.precision == "int8")
+    return model.onnx_file(int8=choice.precision == "int8")
 
 
 def start(model: Model, choice: Choice, prepared: bytes, many: bool) -> Runtime:

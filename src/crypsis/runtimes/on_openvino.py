@@ -13,7 +13,7 @@ from crypsis.common.parallel import core_count
 from crypsis.models.card import EXPORT_INSIDES, OUTPUTS
 from crypsis.runtimes.libraries import openvino
 from crypsis.runtimes.model import Model
-from crypsis.runtimes.runtime import Choice, Runtime, stream_count
+from crypsis.runtimes.runtime import Choice, Runtime, Wish, stream_count
 
 NAME = "openvino"
 FLOATS = {"fp32": "f32", "bf16": "bf16", "fp16": "f16"}  # OpenVINO's names
@@ -62,16 +62,16 @@ def _settings(choice: Choice, streams: int) -> dict[str, Any]:
     }
 
 
-def fingerprint(device: str) -> object:
+def fingerprint(wish: Wish) -> object:
     """The library's version, and the processor as it sees it."""
-    if device not in ("auto", "cpu") or not installed("openvino"):
+    if wish.device not in ("auto", "cpu") or not installed("openvino"):
         return None
     return [openvino().get_version(), _core().get_property("CPU", "FULL_DEVICE_NAME"), _native_floats()]
 
 
-def choices(model: Model, device: str) -> list[Choice]:
+def choices(model: Model, wish: Wish) -> list[Choice]:
     """Each floating-point type that the processor has, and int8 for a model that has it."""
-    usable = fingerprint(device) is not None
+    usable = fingerprint(wish) is not None
     return [Choice(NAME, precision) for precision in model.precisions(_native_floats())] if usable else []
 
 
@@ -85,7 +85,7 @@ def prepare(model: Model, choice: Choice) -> bytes:
         graph.add_outputs(list(EXPORT_INSIDES))
         graph.reshape([1, 3, model.card.preprocessing.size, model.card.preprocessing.size])
     else:
-        graph = _core().read_model(model.graph(int8=choice.precision == "int8"))
+        graph = _core().read_model(model.onnx_file(int8=choice.precision == "int8"))
     return _core().compile_model(graph, "CPU", _settings(choice, streams=1)).export_model().getvalue()
 
 

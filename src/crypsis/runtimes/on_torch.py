@@ -6,33 +6,41 @@ from importlib.metadata import version
 
 from crypsis.common.extras import installed
 from crypsis.runtimes.model import Model
-from crypsis.runtimes.nvidia import has_nvidia_driver
-from crypsis.runtimes.runtime import Choice, Runtime
+from crypsis.runtimes.nvidia import nvidia_cards
+from crypsis.runtimes.runtime import Choice, Runtime, Wish
 
 NAME = "torch"
 CUDA_BATCH = 8
 
 
-def _may_have_gpu() -> bool:
-    return platform.machine() == "arm64" if sys.platform == "darwin" else has_nvidia_driver()
+def _is_wanted(wish: Wish) -> bool:
+    """Decided without importing PyTorch, which takes longer than a prediction."""
+    if not installed("train"):
+        return False
+    if wish.backend == NAME or wish.device != "auto":
+        return wish.backend == NAME or wish.device != "cpu"
+    return platform.machine() == "arm64" if sys.platform == "darwin" else bool(nvidia_cards())
 
 
-def fingerprint(device: str) -> object:
-    """The library's version, and whether there is a GPU for it."""
-    return [version("torch"), _may_have_gpu()] if device != "cpu" and installed("train") else None
+def fingerprint(wish: Wish) -> object:
+    """The library's version, and the GPUs that it may see."""
+    return [version("torch"), nvidia_cards()] if _is_wanted(wish) else None
 
 
-def choices(model: Model, device: str) -> list[Choice]:
-    """`auto` and `cuda` take every GPU; `device` may also list several, with commas."""
-    if model.is_export or not installed("train") or (device == "auto" and not _may_have_gpu()):
+def choices(model: Model, wish: Wish) -> list[Choice]:
+    """`auto` and `cuda` take every GPU; the device may also list several, with commas."""
+    if model.is_export or not _is_wanted(wish):
         return []
     from crypsis.runtimes.devices import has_bf16, pick_device, working_gpus
 
-    gpus = working_gpus() if device in ("auto", "cuda") else []
-    if device == "auto" and not gpus:
+    if wish.device == "auto":
+        names = working_gpus() or ["cpu"] * (wish.backend == NAME)
+    elif wish.device == "cuda":
+        names = [name for name in working_gpus() if name != "mps"] or ["cuda"]
+    else:
+        names = wish.device.split(",")
+    if not (devices := [pick_device(name) for name in names]):
         return []
-    takes_all = device == "auto" or (gpus and gpus != ["mps"])
-    devices = [pick_device(name) for name in (gpus if takes_all else device.split(","))]
     halves = ["fp16"] * (devices[0].type != "cpu") + ["bf16"] * has_bf16(devices[0])
     return [Choice(NAME, precision, ",".join(map(str, devices))) for precision in ("fp32", *halves)]
 

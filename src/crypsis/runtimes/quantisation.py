@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from crypsis.models.card import KEYS, QUERIES
-from crypsis.runtimes.folding import replace_nodes
+from crypsis.models.graphs import Graph
 
 # Scaling the huge channels down, and their weights up, shares the rounding error between the two (SmoothQuant).
 SMOOTHING = 0.6  # the activations' part
@@ -24,10 +24,9 @@ MAX_SCORE_PEAK = 16  # larger queries and keys, as in DINOv2's first block, woul
 class _Rewriter:
     """Collects the new nodes of a graph."""
 
-    def __init__(self, graph: onnx.GraphProto) -> None:
-        self.graph, self.names = graph, (f"int8/{number}" for number in count())
-        self.constants = {tensor.name: tensor for tensor in graph.initializer}
-        self.makers = {name: node for node in graph.node for name in node.output}
+    def __init__(self, graph: Graph) -> None:
+        self.constants, self.names = graph.constants, (f"int8/{number}" for number in count())
+        self.makers = {name: node for node in graph.model.graph.node for name in node.output}
         self.nodes: list[onnx.NodeProto] = []
 
     def add(self, operation: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
@@ -37,7 +36,8 @@ class _Rewriter:
         return output
 
     def _constant(self, value: np.ndarray | np.generic) -> str:
-        self.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name := next(self.names)))
+        name = next(self.names)
+        self.constants[name] = np.asarray(value)
         return name
 
     def rounded(self, name: str, step: float, zero: np.generic, factor: float = 1) -> str:
@@ -46,21 +46,21 @@ class _Rewriter:
         return self.add("DequantizeLinear", levels, np.float32(step * factor), zero)
 
 
-def quantise(model: onnx.ModelProto, ranges: Mapping[str, np.ndarray]) -> None:
+def quantise(graph: Graph, ranges: Mapping[str, np.ndarray]) -> None:
     """Rewrites the products whose nodes are named like a range, in a graph whose constants are folded."""
-    rewriter = _Rewriter(model.graph)
-    for node in model.graph.node:
+    rewriter = _Rewriter(graph)
+    for node in graph.model.graph.node:
         name = node.name.removeprefix("encoder/")
         if name in ranges:
             node.input[:] = _linear_inputs(rewriter, node, ranges[name])
         elif name + QUERIES in ranges:
             node.input[:] = _score_inputs(rewriter, node, ranges[name + QUERIES], ranges[name + KEYS])
         rewriter.nodes.append(node)
-    replace_nodes(model.graph, rewriter.nodes)
+    graph.set_nodes(rewriter.nodes)
 
 
 def _linear_inputs(rewriter: _Rewriter, product: onnx.NodeProto, bounds: np.ndarray) -> list[str]:
-    weight = numpy_helper.to_array(rewriter.constants[product.input[1]])  # inputs × outputs
+    weight = rewriter.constants[product.input[1]]  # inputs × outputs
     peaks, weight_peaks = np.abs(bounds).max(axis=0), np.abs(weight).max(axis=1)
     smoothing = peaks.clip(1e-2) ** SMOOTHING / weight_peaks.clip(1e-4) ** (1 - SMOOTHING)
     low, high = min((bounds[0] / smoothing).min(), 0), max((bounds[1] / smoothing).max(), 1e-6)
@@ -92,7 +92,7 @@ def _score_inputs(rewriter: _Rewriter, product: onnx.NodeProto, queries: np.ndar
     peak = (query_peaks * balance).max()
     if peak > MAX_SCORE_PEAK or (scaling.op_type, transposing.op_type) != ("Mul", "Transpose"):
         return list(product.input)
-    scale = numpy_helper.to_array(rewriter.constants[scaling.input[1]]).item()  # 1 / √(channels of a head)
+    scale = rewriter.constants[scaling.input[1]].item()  # 1 / √(channels of a head)
     by_head = (1, -1, 1, round(scale**-2))
     balanced_queries = rewriter.add("Mul", scaling.input[0], balance.reshape(by_head))
     centred_keys = rewriter.add("Sub", transposing.input[0], centre.reshape(by_head))

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal, Protocol, cast
+from typing import TYPE_CHECKING, Literal, Protocol, cast, get_args
 
 import numpy as np
 
+from crypsis.common.errors import CrypsisError
 from crypsis.common.parallel import core_count
 
 if TYPE_CHECKING:
@@ -16,6 +17,24 @@ Precision = Literal["auto", "fp32", "bf16", "fp16", "int8"]
 # Each is a file `on_NAME.py`. The first one that can open a model gives the results that the others must match.
 RUNTIMES = ("onnxruntime", "openvino", "torch")
 MAX_STREAMS = 4  # each holds its own activations
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What the user has fixed; `auto` leaves it to the machine."""
+
+    backend: Backend = "auto"
+    precision: Precision = "auto"
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        for value, known in ((self.backend, ("auto", *RUNTIMES)), (self.precision, get_args(Precision))):
+            if value not in known:
+                raise CrypsisError(f"{value!r} is not one of {', '.join(known)}")
+
+    def allows(self, runtime: str) -> bool:
+        """Whether the user left this runtime in the running."""
+        return self.backend in ("auto", runtime)
 
 
 @dataclass(frozen=True)
@@ -45,10 +64,10 @@ class Runtime:
 class RuntimeFile(Protocol):
     """The functions of a runtime's file. Importing the file must be quick, so they import its library."""
 
-    def fingerprint(self, device: str) -> object:
+    def fingerprint(self, wish: Wish) -> object:
         """All of this machine and library that `choices` and `prepare` depend on, as JSON values."""
 
-    def choices(self, model: "Model", device: str) -> list[Choice]:
+    def choices(self, model: "Model", wish: Wish) -> list[Choice]:
         """The ways in which it can run the model here, most exact first; none if it is not installed."""
 
     def prepare(self, model: "Model", choice: Choice) -> bytes:
