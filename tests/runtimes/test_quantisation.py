@@ -12,6 +12,7 @@ from crypsis.models.registry import locate
 from crypsis.runtimes import on_onnxruntime
 from crypsis.runtimes.faithfulness import probe
 from crypsis.runtimes.model import Model
+from crypsis.runtimes.quantisation import quantise
 from crypsis.runtimes.runtime import Choice
 from tests.helpers import small_card
 
@@ -21,13 +22,25 @@ def features(model, precision, image):
     return on_onnxruntime.start(model, choice, on_onnxruntime.prepare(model, choice), False)(image)["features"]
 
 
-def test_every_linear_layer_and_most_attention_scores_are_quantised():
+def test_all_but_the_wildest_products_are_quantised():
     path = locate("lynx-small")
     graph = Model(path, read_card(path)).graph(batch=1, int8=True).model.graph
     rounded = {node.output[0] for node in graph.node if node.op_type == "DequantizeLinear"}
     products = [node.name for node in graph.node if node.op_type == "MatMul" and node.input[0] in rounded]
     assert sum(name.endswith(".attn") for name in products) >= 10
-    assert sum(name.removeprefix("encoder/") in read_ranges(path) for name in products) == 48
+    assert sum(name.removeprefix("encoder/") in read_ranges(path) for name in products) == 47
+
+
+def test_the_means_of_the_activations_make_int8_more_exact():
+    path = locate("lynx-small")
+    model, errors = Model(path, read_card(path)), []
+    expected = features(model, "fp32", probe(model.card))
+    for rows in (3, 2):
+        graph = model.graph(batch=1, int8=False)
+        quantise(graph, {name: measured[:rows] for name, measured in read_ranges(path).items()})
+        runtime = on_onnxruntime.start(model, Choice("onnxruntime", "int8"), graph.to_bytes(), False)
+        errors.append(np.linalg.norm(runtime(probe(model.card))["features"] - expected) / np.linalg.norm(expected))
+    assert errors[0] < 0.9 * errors[1] < 0.15
 
 
 @pytest.mark.parametrize("encoder", ["vit_tiny_patch16_224", "vit_small_patch16_dinov3"])

@@ -34,7 +34,7 @@ def read_whole(path: Path, card: Card) -> dict[str, np.ndarray]:
 
 
 def read_ranges(path: Path) -> dict[str, np.ndarray]:
-    """The least and greatest value (2×C float32) that each channel of an activation took in training."""
+    """The least, the greatest and the mean value (3×C float32) that each channel of an activation took in training."""
     return {name: bounds.astype(np.float32) for name, bounds in read_tensors(path, RANGES).items()}
 
 

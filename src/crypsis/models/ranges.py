@@ -1,5 +1,6 @@
 """The ranges of a transformer encoder's activations, measured in training so that prediction can use int8."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -19,14 +20,17 @@ def _is_plain(layer: nn.Module) -> bool:
 
 @contextmanager
 def measuring_ranges(network: Network) -> Iterator[dict[str, Tensor]]:
-    """Yields, by layer, the least and greatest input of each channel (2×C) over the block's passes."""
+    """Yields, by layer, the least, the greatest and the mean input of each channel (3×C) over the block's passes."""
     ranges: dict[str, Tensor] = {}
+    passes: Counter[str] = Counter()
 
     def record(name: str, _: nn.Module, inputs: tuple[Tensor]) -> None:
         values = inputs[0].transpose(1, 2).flatten(2) if inputs[0].dim() == 4 else inputs[0]  # joins the heads
-        rows = values.flatten(0, -2)
-        seen = torch.stack(rows.aminmax(dim=0)).float()
-        ranges[name] = torch.stack(torch.cat([seen, ranges.get(name, seen)]).aminmax(dim=0))
+        rows = values.flatten(0, -2).float()
+        seen = torch.stack([*rows.aminmax(dim=0), rows.mean(dim=0)])
+        low, high, mean = ranges.get(name, seen)
+        passes[name] += 1
+        ranges[name] = torch.stack([low.minimum(seen[0]), high.maximum(seen[1]), mean.lerp(seen[2], 1 / passes[name])])
 
     layers = dict(network.encoder.named_modules())
     names = [name for name, layer in layers.items() if isinstance(layer, nn.Linear)]

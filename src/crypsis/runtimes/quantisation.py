@@ -17,7 +17,8 @@ from crypsis.models.card import KEYS, QUERIES
 from crypsis.models.graphs import Graph
 
 # Scaling the huge channels down, and their weights up, shares the rounding error between the two (SmoothQuant).
-SMOOTHING = 0.6  # the activations' part
+SMOOTHING = 0.7  # the activations' part
+MAX_OUTLIER = 30  # times the usual channel; a layer whose input has a larger one stays in floating point
 MAX_SCORE_PEAK = 16  # larger queries and keys, as in DINOv2's first block, would round too coarsely
 
 
@@ -27,15 +28,17 @@ class _Rewriter:
     def __init__(self, graph: Graph) -> None:
         self.constants, self.names = graph.constants, (f"int8/{number}" for number in count())
         self.makers = {name: node for node in graph.model.graph.node for name in node.output}
+        self.readers = {name: node for node in graph.model.graph.node for name in node.input}
         self.nodes: list[onnx.NodeProto] = []
 
     def add(self, operation: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
         """Adds a node whose inputs are names or constants, and returns the name of its output."""
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         self.nodes.append(helper.make_node(operation, names, [output := next(self.names)], **attributes))
         return output
 
-    def _constant(self, value: np.ndarray | np.generic) -> str:
+    def constant(self, value: np.ndarray | np.generic) -> str:
+        """Adds a constant, and returns its name."""
         name = next(self.names)
         self.constants[name] = np.asarray(value)
         return name
@@ -54,22 +57,33 @@ def quantise(graph: Graph, ranges: Mapping[str, np.ndarray]) -> None:
         if name in ranges:
             node.input[:] = _linear_inputs(rewriter, node, ranges[name])
         elif name + QUERIES in ranges:
-            node.input[:] = _score_inputs(rewriter, node, ranges[name + QUERIES], ranges[name + KEYS])
+            node.input[:] = _score_inputs(rewriter, node, ranges[name + QUERIES][:2], ranges[name + KEYS][:2])
         rewriter.nodes.append(node)
     graph.set_nodes(rewriter.nodes)
 
 
-def _linear_inputs(rewriter: _Rewriter, product: onnx.NodeProto, bounds: np.ndarray) -> list[str]:
+def _linear_inputs(rewriter: _Rewriter, product: onnx.NodeProto, measured: np.ndarray) -> list[str]:
+    lows, highs, *means = measured  # files before format 3 hold no means
+    peaks = np.maximum(-lows, highs)
+    usual_peak = max(np.median(peaks), 1e-2)
+    if peaks.max() > MAX_OUTLIER * usual_peak:
+        return list(product.input)
     weight = rewriter.constants[product.input[1]]  # inputs × outputs
-    peaks, weight_peaks = np.abs(bounds).max(axis=0), np.abs(weight).max(axis=1)
-    smoothing = peaks.clip(1e-2) ** SMOOTHING / weight_peaks.clip(1e-4) ** (1 - SMOOTHING)
-    low, high = min((bounds[0] / smoothing).min(), 0), max((bounds[1] / smoothing).max(), 1e-6)
+    peaks = peaks.clip(usual_peak)  # a channel that was quiet in training may fire for another animal
+    smoothing = peaks**SMOOTHING / np.linalg.norm(weight, axis=1).clip(1e-4) ** (1 - SMOOTHING)
+    low, high = min((lows / smoothing).min(), 0), max((highs / smoothing).max(), 1e-6)
     step = (high - low) / 255
     tokens = rewriter.rounded(rewriter.add("Mul", product.input[0], 1 / smoothing), step, np.uint8(round(-low / step)))
+
     smoothed = weight * smoothing[:, None]
     steps = _weight_steps(smoothed)
-    levels, zeros = np.rint(smoothed / steps).astype(np.int8), np.zeros(len(steps), np.int8)
-    return [tokens, rewriter.add("DequantizeLinear", levels, steps, zeros, axis=1)]
+    levels = np.rint(smoothed / steps).astype(np.int8)
+    reader = rewriter.readers[product.output[0]]
+    if means and reader.op_type == "Add" and reader.input[1] in rewriter.constants:
+        # Rounded weights move every token the same way, which adds up over the layers; the bias takes that back.
+        drift = (means[0] / smoothing) @ (levels * steps - smoothed)
+        reader.input[1] = rewriter.constant(rewriter.constants[reader.input[1]] - drift)
+    return [tokens, rewriter.add("DequantizeLinear", levels, steps, np.zeros(len(steps), np.int8), axis=1)]
 
 
 def _weight_steps(weight: np.ndarray) -> np.ndarray:
