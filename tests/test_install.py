@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from huggingface_hub.constants import HF_HUB_CACHE
 
 from tests.helpers import make_dataset, records
 
@@ -44,7 +45,12 @@ def test_predicting_changes_nothing_in_the_host_program_and_reports_to_nobody(de
     plain = {
         key: value for key, value in os.environ.items() if not key.endswith(("_TELEMETRY", "_HOME")) and key != "CI"
     }
-    assert subprocess.run([sys.executable, "-c", HOST], env=plain | {"HOME": str(tmp_path)}).returncode == 0
+    assert (
+        subprocess.run(
+            [sys.executable, "-c", HOST], env=plain | {"HOME": str(tmp_path), "HF_HUB_CACHE": HF_HUB_CACHE}
+        ).returncode
+        == 0
+    )
     assert not list(tmp_path.iterdir())  # a library that reports keeps an id for this machine there
 
 

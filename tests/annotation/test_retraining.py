@@ -18,7 +18,7 @@ def test_a_progress_of_any_number_type_is_not_taken_for_the_model(tmp_path, monk
             on_progress(fraction)
         return run / "model.safetensors"
 
-    monkeypatch.setitem(sys.modules, "crypsis.training.run", SimpleNamespace(train=train))
+    monkeypatch.setitem(sys.modules, "crypsis.training.start", SimpleNamespace(train=train))
     ours, theirs = multiprocessing.Pipe(duplex=False)
     retraining._train(tmp_path, tmp_path, "lynx-small", {}, theirs)
     run, models = SimpleNamespace(process=SimpleNamespace(join=lambda: None)), []

@@ -215,6 +215,8 @@ def settings():
 
 before = settings()
 from crypsis.data import listing, photos, sequences
+
+pytestmark = pytest.mark.smoke
 assert not Image.OPEN and not {"av", "tifffile", "pillow_heif", "imagecodecs"} & set(sys.modules)
 for path in sys.argv[1:]:
     photos.read_photo(path)

@@ -10,6 +10,8 @@ from crypsis.data.photos import TooLargeError
 from crypsis.data.sequences import is_sequence, read_frames, sequence_info
 from crypsis.data.video_writer import writing_video
 
+pytestmark = pytest.mark.smoke
+
 pytestmark = pytest.mark.filterwarnings("error")
 
 COUNT = 20

@@ -1,11 +1,12 @@
 import cv2
 import numpy as np
-import py_sod_metrics as oracle
 import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from crypsis.evaluation.metrics import score_map
+
+oracle = pytest.importorskip("py_sod_metrics", reason="see tests/oracles.txt")
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

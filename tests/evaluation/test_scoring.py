@@ -9,6 +9,8 @@ import crypsis
 from crypsis.common.errors import CrypsisError
 from tests.helpers import cat, crypsis_run, make_dataset, save, scene
 
+pytestmark = pytest.mark.smoke
+
 
 def test_published_maps_get_their_known_scores(research_data):
     folder = research_data / "cod/test-camo"

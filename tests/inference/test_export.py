@@ -53,6 +53,7 @@ def test_an_int8_result_does_not_depend_on_what_shares_its_batch(exports):
     assert len(first) == 2 and all((one[0] == other[0]).all() for one, other in zip(first, second, strict=True))
 
 
+@pytest.mark.smoke
 def test_the_client_in_the_manual_is_short_and_finds_the_animal(exports, tmp_path):
     manual = (Path(__file__).parents[2] / "docs/deploying.md").read_text("utf-8")
     (client,) = (code for code in re.findall(r"```python\n(.*?)```", manual, re.S) if "onnxruntime" in code)

@@ -10,6 +10,8 @@ import crypsis
 from crypsis.data.video_writer import writing_video
 from tests.helpers import cat, cat_in_grass, contents, grass, save
 
+pytestmark = pytest.mark.smoke
+
 
 def test_a_scan_takes_folders_videos_and_arrays_and_goes_on_after_a_bad_file(detector, tmp_path):
     rgb = cat_in_grass()[0]

@@ -53,6 +53,7 @@ def test_save_and_load(built):
     assert (read_card(path).hub is not None) == (read_card(path).network == "lynx")
 
 
+@pytest.mark.smoke
 def test_the_graphs_are_the_network_for_any_batch_and_grid(built):
     network, card, _ = modelfile.load(built[1])
     assert (card.graphs[0].name, card.graphs[-1].name) == ("encoder", "decoder")

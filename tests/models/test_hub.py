@@ -52,6 +52,7 @@ def hub(tmp_path):
         server.shutdown()
 
 
+@pytest.mark.smoke
 def test_only_a_missing_or_damaged_file_is_fetched_and_nothing_is_reported(hub):
     def fetch():
         hub.requests.clear()

@@ -39,6 +39,7 @@ def spoil(monkeypatch, runtime_class, change):
     monkeypatch.setattr(runtime_class, "__call__", lambda self, image: change(run(self, image)))
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("choice", candidates(SHIPPED, Wish(device="cpu")), ids=str)
 def test_every_way_to_run_the_shipped_model_finds_the_same_animal(exact_detector, choice):
     rgb = cat_in_grass()[0]
@@ -96,6 +97,12 @@ def test_a_damaged_cache_mends_itself(small, cache):
     for damaged in (b"", whole[:-5000], whole[:9_000_000] + bytes(500_000) + whole[9_500_000:]):
         entry.write_bytes(damaged)
         assert (predict() == expected).all() and entry.read_bytes() != damaged
+
+
+def test_a_model_file_with_a_damaged_graph_is_named(small, cache, tmp_path):
+    (tmp_path / "m").write_bytes(small.read_bytes().replace(b"LayerNormalization", b"LayerNormalizatioX"))
+    with pytest.raises(crypsis.CrypsisError, match="is it damaged"):
+        crypsis.load(tmp_path / "m")
 
 
 def test_a_cache_that_cannot_be_written_is_named_and_prediction_goes_on(small, cache, capsys):

@@ -52,6 +52,7 @@ def test_lynx_learns_a_new_domain_from_scratch(tmp_path, labels):
     assert iou(crypsis.load(model, backend="onnxruntime", precision="int8").predict(rgb).mask, mask) > 0.6
 
 
+@pytest.mark.smoke
 def test_a_run_inherits_the_licence_and_empty_scenes_train_the_presence_head(tmp_path, mixed, capsys):
     save(tmp_path / "empty/a.jpg", grass())
     card = read_card(crypsis.train(mixed, tmp_path / "run", empty=tmp_path / "empty", settings=TINY_LYNX))

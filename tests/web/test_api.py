@@ -25,6 +25,7 @@ def client(detector):
         yield client
 
 
+@pytest.mark.smoke
 def test_the_api_gives_what_python_gives(client, detector):
     photo, found = encode_image(cat(), ".png"), detector.predict(cat())
     for upload in ({"content": photo}, {"files": {"file": photo}}):
