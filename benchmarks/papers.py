@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from timing import baseline, data, photos, predict, scratch, seconds
 
+from crypsis.cli.process import keep_freed_memory
 from crypsis.data.datasets import read_dataset
 from crypsis.losses.cross_view import draw_transform
 from crypsis.models import modelfile
@@ -63,6 +64,7 @@ def training_step(name: str) -> None:
             optimiser.step()
 
         eager = seconds(eager_step, repeats=2)
+        keep_freed_memory()
         trainer = Trainer(network, settings, sampler, Machine("cpu", "auto"))
         ours = seconds(lambda: trainer.train_step(0, step, batch), repeats=2)
     print(f"{name} training step, batch {len(indices)}: {ours:.2f} s against {eager:.2f} s, {eager / ours:.1f}×")

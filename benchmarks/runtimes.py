@@ -1,6 +1,6 @@
 """Each way to run a model here, scored on CAMO against fp32: python benchmarks/runtimes.py MODEL [WORDS...]
 
-With words such as "openvino in int8", only the ways whose names hold one of them are run, and the first is the standard.
+With words such as "openvino in int8", only the ways whose names hold one are run. The first is the standard.
 """
 
 import sys

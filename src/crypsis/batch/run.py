@@ -57,7 +57,7 @@ def predict(
         threshold: the score from which a photo holds something. By default the folder's, or else the model's.
         report: any of html, csv, coco and megadetector. The folder remembers them, and keeps them up to date.
         stride: take every Nth frame of a video.
-        iterations: of HitNet's decoder; by default as it was trained.
+        iterations: how often a decoder that iterates runs; by default as it was trained.
         backend, precision, device: what runs the model, as for `crypsis.load`.
         max_megapixels: larger photos are refused before they are decoded.
         ray: run on a Ray cluster: "local", "auto" or an address.

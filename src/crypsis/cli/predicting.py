@@ -24,7 +24,7 @@ def predict(
     ] = None,
     report: Annotated[str, Option(help=f"Reports to keep up to date: any of {REPORTS}.")] = "",
     stride: Annotated[int, Option(min=1, help="Take every Nth frame of a video.")] = 1,
-    iterations: Annotated[int | None, Option(min=1, help="Of HitNet's decoder.")] = None,
+    iterations: Annotated[int | None, Option(min=1, help="How often a decoder that iterates runs.")] = None,
     backend: Backend = "auto",
     precision: Precision = "auto",
     device: Device = "auto",

@@ -37,6 +37,8 @@ def recall(key: str) -> Prepared | None:
             return None
     except (OSError, ValueError):
         return None
+    with suppress(OSError):
+        _path(key).touch()  # the entries that were used longest ago are dropped first
     return Prepared(Choice(**json.loads(choice)), content)
 
 

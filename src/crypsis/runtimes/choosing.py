@@ -4,6 +4,8 @@ import hashlib
 import json
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, astuple
 
 import numpy as np
@@ -35,13 +37,7 @@ def open_runtime(model: Model, wish: Wish, many: bool) -> Runtime:
                     prepared = _best(current, choices)
                 if prepared.content or len(choices) > 1:
                     cache.remember(key, prepared)
-    try:
-        return _start(model, prepared, many)
-    except RuntimeError as error:  # the entry is whole and ran here before, so the machine lacks something now
-        cause = str(error).strip().splitlines()[-1]
-        raise CrypsisError(
-            f"{prepared.choice} did not start ({cause}); free some memory, or try another --backend"
-        ) from None
+    return _start(model, prepared, many)
 
 
 def remembered_choice(model: Model, wish: Wish) -> Choice | None:
@@ -73,12 +69,27 @@ def candidates(model: Model, wish: Wish) -> list[Choice]:
     raise CrypsisError(f"{model.path.name} cannot run here with {asked}; {offer}")
 
 
+@contextmanager
+def _naming_faults(model: Model, choice: Choice) -> Iterator[None]:
+    try:
+        yield
+    except (CrypsisError, OSError, MemoryError):
+        raise
+    except Exception as error:  # each library has classes of its own
+        cause = " ".join(str(error).split())[-200:]
+        raise CrypsisError(
+            f"{model.path} does not start with {choice} ({cause}); is it damaged, or is memory short?"
+        ) from error
+
+
 def _prepare(model: Model, choice: Choice) -> Prepared:
-    return Prepared(choice, runtime_file(choice.runtime).prepare(model, choice))
+    with _naming_faults(model, choice):
+        return Prepared(choice, runtime_file(choice.runtime).prepare(model, choice))
 
 
 def _start(model: Model, prepared: Prepared, many: bool = False) -> Runtime:
-    return runtime_file(prepared.choice.runtime).start(model, prepared.choice, prepared.content, many)
+    with _naming_faults(model, prepared.choice):
+        return runtime_file(prepared.choice.runtime).start(model, prepared.choice, prepared.content, many)
 
 
 def _best(model: Model, choices: list[Choice]) -> Prepared:
@@ -94,13 +105,13 @@ def _best(model: Model, choices: list[Choice]) -> Prepared:
         try:
             prepared = _prepare(model, choice)
             seconds = _seconds(_start(model, prepared), image, expected, CLEARLY_SLOWER * best_seconds)
-        except Exception as error:  # each library has classes of its own
+        except Exception as error:  # another way may still work
             faults.append(f"{choice}: {error}")
             continue
         if seconds < best_seconds:
             best, best_seconds = prepared, seconds
     if not best:
-        raise CrypsisError(f"{model.path.name} does not run as asked ({faults[0]}); try without --precision")
+        raise CrypsisError(f"{model.path.name} does not run as asked ({faults[0]}); try other options")
     return best
 
 
