@@ -46,18 +46,13 @@ def baseline() -> float:
 
 
 def whole_process(*arguments: object, check: bool = True) -> tuple[float, float]:
-    """The seconds of a `crypsis` command, and the peak GB of it and its children."""
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen([*CRYPSIS, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        try:
-            peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
-        except psutil.NoSuchProcess:
-            continue
-        time.sleep(0.01 if time.perf_counter() - started < 2 else 0.05)
-    if check and process.returncode:
+    """The seconds and the peak GB of a `crypsis` command. It is not polled, as that would take from its cores."""
+    started = time.perf_counter()
+    process = subprocess.Popen([*CRYPSIS, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if check and status:
         sys.exit(f"crypsis {arguments} failed")
-    return time.perf_counter() - started, peak / 1e9
+    return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 @contextmanager

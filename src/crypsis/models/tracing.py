@@ -23,6 +23,7 @@ from crypsis.models.predictor import Predictor, Stage
 from crypsis.models.registry import NAMED, shipped_file
 
 OPSET = 20
+SCOPES = "pkg.torch.onnx.name_scopes"  # a node's modules, outermost first, and then its operation
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ def _exported(module: _StageModule, example: tuple[Tensor, ...], card: Card) -> 
             )
             assert program
             _make_weights_inputs(program.model.graph, set(module.predictor.network.state_dict()))
+            _mend_antialiasing(program.model.graph)
             program.optimize()
     except torch.onnx.OnnxExporterError as error:
         raise CrypsisError(f"PyTorch cannot write the encoder {card.encoder} as a graph; choose another") from error
@@ -127,11 +129,20 @@ def _make_weights_inputs(graph: onnx_ir.Graph, weights: set[str]) -> None:
             graph.inputs.append(value)
 
 
+def _mend_antialiasing(graph: onnx_ir.Graph) -> None:
+    """Older exporters write PyTorch's antialiased bicubic resize, as of position embeddings, as a plain one."""
+    for node in graph:
+        if node.op_type == "Resize" and "bicubic2d_aa" in node.metadata_props.get(SCOPES, ""):
+            node.attributes["antialias"] = onnx_ir.AttrInt64("antialias", 1)
+            node.attributes["exclude_outside"] = onnx_ir.AttrInt64("exclude_outside", 1)
+            node.attributes["cubic_coeff_a"] = onnx_ir.AttrFloat32("cubic_coeff_a", -0.5)
+
+
 def _name_nodes(graph: onnx_ir.Graph) -> None:
     """The first product of activations in each module gets the module's name, by which activation ranges find it."""
     taken = set()
     for node in graph:
-        scopes = ast.literal_eval(node.metadata_props.get("pkg.torch.onnx.name_scopes", "[]"))
+        scopes = ast.literal_eval(node.metadata_props.get(SCOPES, "[]"))
         module = scopes[-2].removeprefix("predictor.network.encoder.") if len(scopes) > 1 else ""
         on_activations = node.op_type == "MatMul" and node.inputs[0] not in graph.inputs
         if on_activations and module and module not in taken:
@@ -148,10 +159,11 @@ def _described(model: onnx_ir.Model, stage: Stage, offered: list[str], given: li
     graph = model.graph
     for value, name in zip(graph.inputs, offered, strict=False):
         value.name = name
-    for value in [value for value in graph.inputs if not value.uses()]:
+    for value in [value for value in graph.inputs if not value.uses() and value not in graph.outputs]:
         graph.inputs.remove(value)
     for value, name in zip(graph.outputs, given, strict=True):
-        value.name = f"new_{name}" if name in offered else name
+        if value not in graph.inputs:  # a stage may hand a tensor on as it is
+            value.name = f"new_{name}" if name in offered else name
     takes = {value.name: _shape(value) for value in graph.inputs if value.name in offered}
     gives = {name: _shape(value) for value, name in zip(graph.outputs, given, strict=True)}
     return GraphSpec(stage.name, takes, gives, stage.iterates)
