@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 from crypsis.cli.options import Backend, Device, Megapixels, Model, Precision, words
 from crypsis.common.errors import CrypsisError, name_some
-from crypsis.data.example import example_photo
+from crypsis.data.example import EXAMPLE_PHOTO
 from crypsis.models.registry import DEFAULT_MODEL
 
 REPORTS = "html, csv, coco, megadetector"
@@ -32,13 +32,13 @@ def predict(
     ray: Annotated[str | None, Option(help="Run on a Ray cluster: local, auto or an address.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace results of another model or options.")] = False,
     prune: Annotated[bool, Option("--prune", help="Remove the results of photos that are not there.")] = False,
-    example: Annotated[bool, Option("--example", help="Try it on scikit-image's photo of a cat.")] = False,
+    example: Annotated[bool, Option("--example", help="Try it on a photo of a cat.")] = False,
 ) -> None:
     """Find what is hidden in photos and videos. The same command again resumes."""
     from crypsis.batch import run
 
     started = time.monotonic()
-    sources = [*(sources or []), *([example_photo()] if example else [])]
+    sources = [*(sources or []), *([EXAMPLE_PHOTO] if example else [])]
     if not sources:
         raise CrypsisError("give a photo, a video or a folder; or try --example")
     summary = run.predict(

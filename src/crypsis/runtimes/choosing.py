@@ -96,10 +96,10 @@ def _best(model: Model, choices: list[Choice]) -> Prepared:
     """The fastest way whose outputs match the most exact one's. A way that fails here is passed over."""
     if len(choices) == 1:
         return _prepare(model, choices[0])
-    note("Finding the fastest way to run this model here (once)")
     image = probe(model.card)
     exact = candidates(model, Wish(device="cpu"))[0]
     expected = _start(model, _prepare(model, exact))(image)
+    note("Finding the fastest way to run this model here (once)")
     best, best_seconds, faults = None, math.inf, []
     for choice in reversed(choices):  # the likely winners first, so that the others are soon seen to be slower
         try:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crypsis.data.example import example_photo
+from crypsis.data.example import EXAMPLE_PHOTO
 from crypsis.data.photos import read_photo
 from crypsis.models.card import Card
 
@@ -12,7 +12,7 @@ TOLERANCES = {"logits": 0.06, "features": 0.2}
 
 def probe(card: Card) -> np.ndarray:
     """The example photo as the model's input: 3×S×S float32."""
-    return card.preprocessing(read_photo(example_photo()).rgb)
+    return card.preprocessing(read_photo(EXAMPLE_PHOTO).rgb)
 
 
 def is_faithful(outputs: dict[str, np.ndarray], expected: dict[str, np.ndarray]) -> bool:
