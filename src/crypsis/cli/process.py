@@ -25,7 +25,8 @@ def starting_and_ending_quickly() -> Iterator[None]:
     try:
         yield
     finally:
-        gc.freeze()  # or Python would search all objects for garbage as it ends
+        if "onnx" not in sys.modules:  # it would report its frozen objects as leaks
+            gc.freeze()  # or Python would search all objects for garbage as it ends
 
 
 def quieten_decoders() -> None:

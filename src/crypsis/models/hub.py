@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from crypsis.common.errors import CrypsisError, describe
+from crypsis.common.errors import CrypsisError
 from crypsis.common.files import file_hash
 from crypsis.common.progress import note
 from crypsis.models.card import HubFile
@@ -41,7 +41,7 @@ def fetch(source: HubFile) -> Path:
     cause = download.stdout.decode(errors="replace").strip() or "the file did not arrive whole"
     raise CrypsisError(
         f"the encoder {source.repository} is {state} and could not be downloaded from huggingface.co ({cause}); "
-        "try again with a connection, or use a model that embeds its encoder (crypsis export)"
+        "mend that and try again, or use a model that embeds its encoder (crypsis export)"
     )
 
 
@@ -64,7 +64,9 @@ def _download(repository: str, revision: str, state: str) -> None:
         hf_hub_download(repository, FILE_NAME, revision=revision, force_download=state == "damaged")
     except Exception as error:  # the library passes on whatever its HTTP clients raise
         cause = error.__cause__ if isinstance(error.__cause__, Exception) else error
-        sys.exit(print((describe(cause).strip() or type(cause).__name__).splitlines()[0]) or 1)
+        text = getattr(cause, "strerror", None) or str(cause).strip() or type(cause).__name__
+        print(text.splitlines()[0])
+        sys.exit(1)
 
 
 if __name__ == "__main__":

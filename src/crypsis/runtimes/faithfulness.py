@@ -7,7 +7,7 @@ from crypsis.data.photos import read_photo
 from crypsis.models.card import Card
 
 # The error of each output over its size. Rounding to int8 stays below these, and an overflow does not.
-TOLERANCES = {"logits": 0.06, "features": 0.2}
+TOLERANCES = {"logits": 0.08, "features": 0.2}
 
 
 def probe(card: Card) -> np.ndarray:

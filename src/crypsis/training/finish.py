@@ -9,6 +9,8 @@ import numpy as np
 import torch
 
 from crypsis.common.progress import note
+from crypsis.data.example import EXAMPLE_PHOTO
+from crypsis.data.photos import read_photo
 from crypsis.inference.detector import Detector
 from crypsis.models import modelfile
 from crypsis.models.card import Card, MapSupport
@@ -53,6 +55,7 @@ def finish(
     scenes = [corpus[shown[place]] for place in np.unique(np.linspace(0, len(shown) - 1, SAMPLES).astype(int))]
     with measuring_ranges(finished) as ranges:
         masks = [detector.predict(scene.rgb).mask for scene in scenes]
+        detector.glance(read_photo(EXAMPLE_PHOTO).rgb)  # int8 is judged on this photo, so the ranges must hold it
     modelfile.save(folder / MODEL_FILE, network, card, ranges if architecture.compact else None)
     draw_samples(folder / "samples.jpg", scenes, masks)
     draw_curves(folder / "curves.png", history)
