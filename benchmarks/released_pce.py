@@ -10,7 +10,7 @@ import numpy as np
 from timing import data
 from torch import Tensor
 
-from crypsis.cli.app import app
+from crypsis.cli.commands import app
 from crypsis.losses.mean import Mean
 from crypsis.losses.scribbles import partial_cross_entropy
 from crypsis.training import corpus, objective
