@@ -12,6 +12,8 @@ from crypsis.common.errors import CrypsisError
 from crypsis.data.photos import TooLargeError, opened, photo_size, read_photo, upright
 from tests.helpers import cat, save
 
+pytestmark = pytest.mark.smoke
+
 STORED = {
     0: lambda a: a,
     1: lambda a: a,
@@ -215,8 +217,6 @@ def settings():
 
 before = settings()
 from crypsis.data import listing, photos, sequences
-
-pytestmark = pytest.mark.smoke
 assert not Image.OPEN and not {"av", "tifffile", "pillow_heif", "imagecodecs"} & set(sys.modules)
 for path in sys.argv[1:]:
     photos.read_photo(path)

@@ -10,9 +10,7 @@ from crypsis.data.photos import TooLargeError
 from crypsis.data.sequences import is_sequence, read_frames, sequence_info
 from crypsis.data.video_writer import writing_video
 
-pytestmark = pytest.mark.smoke
-
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.smoke, pytest.mark.filterwarnings("error")]
 
 COUNT = 20
 COLOURS = np.array([[(220, 30, 30), (30, 200, 40)], [(30, 40, 220), (230, 220, 40)]], np.uint8)

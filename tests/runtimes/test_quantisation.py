@@ -1,12 +1,13 @@
 from dataclasses import replace
 
 import numpy as np
+import onnx.parser
 import pytest
 import torch
 
 from crypsis.models import modelfile
 from crypsis.models.card import read_card
-from crypsis.models.graphs import read_ranges
+from crypsis.models.graphs import Graph, read_ranges
 from crypsis.models.ranges import measuring_ranges
 from crypsis.models.registry import locate
 from crypsis.runtimes import on_onnxruntime
@@ -31,16 +32,30 @@ def test_all_but_the_wildest_products_are_quantised():
     assert sum(name.removeprefix("encoder/") in read_ranges(path) for name in products) == 47
 
 
-def test_the_means_of_the_activations_make_int8_more_exact():
-    path = locate("lynx-small")
-    model, errors = Model(path, read_card(path)), []
-    expected = features(model, "fp32", probe(model.card))
-    for rows in (3, 2):
-        graph = model.graph(batch=1, int8=False)
-        quantise(graph, {name: measured[:rows] for name, measured in read_ranges(path).items()})
-        runtime = on_onnxruntime.start(model, Choice("onnxruntime", "int8"), graph.to_bytes(), False)
-        errors.append(np.linalg.norm(runtime(probe(model.card))["features"] - expected) / np.linalg.norm(expected))
-    assert errors[0] < 0.9 * errors[1] < 0.15
+def quantised_layer(weight, tokens, rows):
+    """The output of a linear layer in int8, quantised with the first `rows` of least, greatest and mean input."""
+    model = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["" : 20]> layer (float[1, 64, 256] image) => (float[1, 64, 32] sums) {
+            products = MatMul(image, weight)
+            sums = Add(products, bias)
+        }""")
+    model.graph.node[0].name = "layer"
+    graph = Graph(model, {"weight": weight, "bias": np.zeros(32, np.float32)})
+    quantise(graph, {"layer": np.stack([tokens.min(axis=0), tokens.max(axis=0), tokens.mean(axis=0)])[:rows]})
+    return graph, on_onnxruntime.OnnxRuntime(Choice("onnxruntime", "int8"), graph.to_bytes(), False)(tokens)["sums"]
+
+
+def test_the_means_take_back_the_drift_of_rounded_weights_and_no_two_neighbours_can_overflow():
+    random = np.random.default_rng(0)
+    weight, tokens = (
+        random.normal(0, 1, (256, 32)).astype(np.float32),
+        random.normal(3, 0.5, (64, 256)).astype(np.float32),
+    )
+    (graph, corrected), (_, plain) = (quantised_layer(weight, tokens, rows) for rows in (3, 2))
+    drifts = [np.abs((sums - tokens @ weight).mean(axis=0)).mean() for sums in (corrected, plain)]
+    assert drifts[0] < 0.2 * drifts[1]
+    (levels,) = (value for value in graph.constants.values() if value.shape == weight.shape)
+    assert levels.dtype == np.int8 and 120 < np.abs(levels.reshape(-1, 2, 32).sum(axis=1, dtype=int)).max() <= 128
 
 
 @pytest.mark.parametrize("encoder", ["vit_tiny_patch16_224", "vit_small_patch16_dinov3"])
