@@ -12,6 +12,7 @@ from crypsis.batch.update import Request, predict_into
 from crypsis.batch.worker import Worker
 from crypsis.common.errors import CrypsisError
 from crypsis.common.extras import require
+from crypsis.common.words import words
 from crypsis.data.photos import MAX_MEGAPIXELS, PHOTO_SUFFIXES
 from crypsis.inference.detector import check_threshold, load
 from crypsis.models.card import model_identity, read_card
@@ -66,7 +67,7 @@ def predict(
     """
     paths = [Path(sources)] if isinstance(sources, str | os.PathLike) else [Path(source) for source in sources]
     folder, model_file = Path(out), locate(model)
-    card, kinds = read_card(model_file), parse_kinds(_words(save))
+    card, kinds = read_card(model_file), parse_kinds(words(save))
     if not paths:
         raise CrypsisError("give a photo, a video or a folder")
     if stride < 1:
@@ -79,7 +80,7 @@ def predict(
         sources=paths,
         method=Method(os.fspath(model), model_identity(model_file), iterations, stride, backend, precision),
         save=kinds,
-        reports=parse_reports(_words(report)),
+        reports=parse_reports(words(report)),
         threshold=None if threshold is None else check_threshold(threshold),
         default_threshold=card.threshold,
         max_megapixels=max_megapixels,
@@ -104,7 +105,3 @@ def predict(
             )
 
         return predict_into(folder, request, start)
-
-
-def _words(names: str | Iterable[str]) -> list[str]:
-    return [name.strip() for name in (names.split(",") if isinstance(names, str) else names) if name.strip()]

@@ -2,31 +2,24 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Option
 
 from crypsis.common.errors import CrypsisError
+from crypsis.runtimes import runtime
 
 Model = Annotated[str, Option("--model", "-m", help="A shipped model's name, a model file or an export.")]
 Threshold = Annotated[
     float | None, Option(help="The score from which a photo counts as holding something. Default: the model's.")
 ]
-Backend = Annotated[
-    Literal["auto", "openvino", "onnxruntime", "torch"], Option(help="auto: the fastest on this machine.")
-]
-Precision = Annotated[
-    Literal["auto", "fp32", "bf16", "fp16", "int8"], Option(help="auto: the fastest that keeps the accuracy here.")
-]
+Backend = Annotated[runtime.Backend, Option(help="auto: the fastest on this machine.")]
+Precision = Annotated[runtime.Precision, Option(help="auto: the fastest that keeps the accuracy here.")]
 Device = Annotated[str, Option(help="auto, cpu, mps, cuda (all GPUs), cuda:1, or a list with commas.")]
 Megapixels = Annotated[float, Option(min=0, help="Larger photos are refused before they are decoded.")]
 Recipe = Annotated[Path | None, Option(help="A TOML file of settings.")]
 Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One training setting. Repeatable.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")]
-
-
-def words(text: str) -> list[str]:
-    return [word.strip() for word in text.split(",") if word.strip()]
 
 
 def parse_overrides(overrides: list[str] | None) -> dict[str, Any]:

@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from crypsis.cli.options import Backend, Device, Megapixels, Model, Precision, words
+from crypsis.cli.options import Backend, Device, Megapixels, Model, Precision
 from crypsis.common.errors import CrypsisError, name_some
+from crypsis.common.words import words
 from crypsis.data.example import EXAMPLE_PHOTO
 from crypsis.models.registry import DEFAULT_MODEL
 

@@ -1,4 +1,4 @@
-"""From a model file to one ONNX graph that a runtime can run: join its graphs, fill in the weights, fold them."""
+"""From a model file to one ONNX graph that a runtime can run: join its graphs, and fill in the weights."""
 
 import copy
 from collections.abc import Iterable, Mapping
