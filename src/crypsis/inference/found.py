@@ -33,6 +33,8 @@ class FoundObject:
     area: int
     score: float  # its mean probability times the photo's score
     mask: dict[str, Any]  # COCO RLE, at the size of the photo
+    kind: str | None = None  # its name; None unless the model knows kinds
+    kind_score: float | None = None  # from 0 to 1: the chance that the kind is right, if this is an object
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

@@ -95,7 +95,7 @@ def _record(fields: Fields, settings: Settings) -> Record:
 
 
 def _parts(parts: Iterable[Fields]) -> list[FoundObject]:
-    return [FoundObject(tuple(part["box"]), part["area"], part["score"], part["mask"]) for part in parts]
+    return [FoundObject(**part | {"box": tuple(part["box"])}) for part in parts]
 
 
 def _source(fields: Fields) -> Source:
