@@ -35,6 +35,7 @@ class FoundObject:
     mask: dict[str, Any]  # COCO RLE, at the size of the photo
     kind: str | None = None  # its name; None unless the model knows kinds
     kind_score: float | None = None  # from 0 to 1: the chance that the kind is right, if this is an object
+    static: bool = False  # whether a fixed camera shows it at the same place on other days
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

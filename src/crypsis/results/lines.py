@@ -69,8 +69,8 @@ def _source_fields(source: Source) -> Fields:
     }
     seldom = {"displaced_from": source.displaced_from, "moving_from": source.moving_from}
     details |= {key: name for key, name in seldom.items() if name}
-    outdated = sorted(source.outdated)
-    return {"path": source.path, "whereabouts": source.whereabouts, "outdated": outdated, "source": details}
+    place = {"path": source.path, "camera": source.camera, "burst": source.burst}
+    return place | {"whereabouts": source.whereabouts, "outdated": sorted(source.outdated), "source": details}
 
 
 def _record(fields: Fields, settings: Settings) -> Record:
@@ -113,6 +113,8 @@ def _source(fields: Fields) -> Source:
         outdated=_kinds(*fields["outdated"]),
         displaced_from=details.get("displaced_from"),
         moving_from=details.get("moving_from"),
+        camera=fields.get("camera"),
+        burst=fields.get("burst"),
     )
 
 

@@ -46,6 +46,8 @@ class Source:
     outdated: frozenset[Kind] = frozenset()  # those that may be unfinished, or show another threshold or model
     displaced_from: str | None = None  # its name before another photo took its path
     moving_from: str | None = None  # while its pictures are being renamed, their earlier name
+    camera: str | None = None  # the name of its fixed camera, which no other in the folder has; None if it has none
+    burst: int | None = None  # which of that camera's triggers it is from, counted from 1
 
     @property
     def plain_name(self) -> str:
@@ -116,6 +118,16 @@ class Result(Findings):
     def path(self) -> str:
         """The input, as found from the command line."""
         return self.source.path
+
+    @property
+    def camera(self) -> str | None:
+        """The name of the fixed camera that took it; None if it was not seen to be from one."""
+        return self.source.camera
+
+    @property
+    def burst(self) -> int | None:
+        """Which of its camera's triggers it is from, counted from 1 in order of time. A video is one burst."""
+        return self.source.burst
 
     @property
     def mask(self) -> str | None:

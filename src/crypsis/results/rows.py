@@ -4,7 +4,7 @@ from crypsis.results.records import Record, Result
 
 COLUMNS = (
     *("path", "frame", "time", "taken", "status", "score", "objects", "area", "width", "height", "mask", "error"),
-    *("whereabouts", "model"),
+    *("whereabouts", "model", "camera", "burst"),
 )
 Row = dict[str, str | int | float | None]
 
@@ -14,6 +14,7 @@ def row(record: Record) -> Row:
     cells: Row = dict.fromkeys(COLUMNS)
     cells |= {"path": record.path, "status": record.status, "error": record.error}
     cells |= {"whereabouts": record.source.whereabouts.value, "model": record.method.model}
+    cells |= {"camera": record.source.camera, "burst": record.source.burst}
     if isinstance(record, Result):
         cells |= {"frame": record.frame, "time": record.time, "taken": record.taken, "score": record.score}
         cells |= {"objects": len(record.objects), "area": sum(part.area for part in record.objects)}
