@@ -33,7 +33,12 @@ def old(tmp_path):
 
 
 def documented(lines, fields=(*DOCUMENTED, "mask")):
-    return [{key: line.get(key) for key in fields} for line in lines]
+    """What 0.2.0's manual names of each line, and of its objects."""
+    kept = [{key: line.get(key) for key in fields} for line in lines]
+    for line in kept:
+        for parts in filter(line.get, ("objects", "candidates")):
+            line[parts] = documented(line[parts], ("box", "area", "score", "mask"))
+    return kept
 
 
 def pictures():
