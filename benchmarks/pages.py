@@ -6,8 +6,7 @@ from functools import partial
 from browser import annotation_seconds, new_page
 from timing import photos, scratch, seconds, whole_process
 
-from crypsis.results.reports import write_reports
-from crypsis.results.settings import Report
+from crypsis.results.reporting import write_reports
 from crypsis.results.store import Store
 
 for count in (20, 20_000):
@@ -23,6 +22,6 @@ for count in (20, 20_000):
                 for kind in ("thumbnails", "overlays"):
                     (out / kind / f"{number}.jpg").hardlink_to(out / kind / "0.jpg")
         (out / "results.jsonl").write_text("\n".join(lines) + "\n")
-        (gallery,) = write_reports(Store.open(out), anew=[Report.HTML])
+        (gallery,) = write_reports(Store.open(out), anew=["html"])
         times = {"gallery": seconds(partial(page.goto, gallery.as_uri()), 1, 0)} | annotation_seconds(page, folder)
         print(f"{count} photos: " + ", ".join(f"{name} {time:.2f} s" for name, time in times.items()))

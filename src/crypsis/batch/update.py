@@ -14,8 +14,9 @@ from crypsis.data.folders import RESULTS_FILE
 from crypsis.results.pictures import NEED_THE_MODEL, Kind
 from crypsis.results.plan import Plan, plan
 from crypsis.results.records import Method, Whereabouts
-from crypsis.results.reports import pictures_for, write_reports
-from crypsis.results.settings import REPORT_FILES, Report, Settings, read_settings
+from crypsis.results.reporting import pictures_for, write_reports
+from crypsis.results.reports import report_files
+from crypsis.results.settings import Settings, read_settings
 from crypsis.results.store import Store
 from crypsis.results.survey import Input, survey
 from crypsis.results.view import Results, Summary
@@ -29,7 +30,7 @@ class Request:
     sources: Sequence[Path]
     method: Method
     save: frozenset[Kind]
-    reports: frozenset[Report]
+    reports: frozenset[str]
     threshold: float | None  # None keeps the folder's
     default_threshold: float  # for a new folder
     max_megapixels: float
@@ -66,7 +67,7 @@ def predict_into(folder: Path, request: Request, start: Callable[[Settings, list
         return Results(store, summary)
 
 
-def report_on(folder: Path, reports: frozenset[Report], threshold: float | None = None) -> list[Path]:
+def report_on(folder: Path, reports: frozenset[str], threshold: float | None = None) -> list[Path]:
     """Adds reports to an output folder or changes its threshold, without the model. Returns all its reports' paths."""
     with claiming(folder, create=False):
         store = Store.open(folder)
@@ -116,9 +117,9 @@ def _refuse_foreign_files(folder: Path, settings: Settings, store: Store | None)
     """Refuses to write where the user's own files could be replaced."""
     if store:
         ours = store.settings.save.union(*{entry.source.saved for entry in store.entries.values()})
-        names = [*(settings.save - ours), *(REPORT_FILES[new] for new in settings.reports - store.settings.reports)]
+        names = [*(settings.save - ours), *report_files(settings.reports - store.settings.reports)]
     else:
-        names = [*Kind, RESULTS_FILE, *REPORT_FILES.values()]
+        names = [*Kind, RESULTS_FILE, *report_files(settings.reports)]
     for path in (folder / name for name in names):
         if path.is_file() or (path.is_dir() and any(_is_visible_file(inner) for inner in path.rglob("*"))):
             raise CrypsisError(f"{path} exists and is not from Crypsis; move it, or choose another output folder")

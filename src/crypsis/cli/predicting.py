@@ -11,8 +11,9 @@ from crypsis.common.errors import CrypsisError, name_some
 from crypsis.common.words import words
 from crypsis.data.example import EXAMPLE_PHOTO
 from crypsis.models.registry import DEFAULT_MODEL
+from crypsis.results.reports import REPORTS, parse_reports
 
-REPORTS = "html, csv, coco, megadetector"
+REPORT_NAMES = ", ".join(REPORTS)
 
 
 def predict(
@@ -23,7 +24,7 @@ def predict(
     threshold: Annotated[
         float | None, Option(help="The score from which a photo holds something. By default the folder's, or 0.5.")
     ] = None,
-    report: Annotated[str, Option(help=f"Reports to keep up to date: any of {REPORTS}.")] = "",
+    report: Annotated[str, Option(help=f"Reports to keep up to date: any of {REPORT_NAMES}.")] = "",
     stride: Annotated[int, Option(min=1, help="Take every Nth frame of a video.")] = 1,
     iterations: Annotated[int | None, Option(min=1, help="How often a decoder that iterates runs.")] = None,
     backend: Backend = "auto",
@@ -74,13 +75,12 @@ def predict(
 
 def report(
     out: Annotated[Path, Argument(help="An output folder of crypsis predict.")],
-    to: Annotated[str, Option(help=f"Any of {REPORTS}.")] = "html,csv,coco,megadetector",
+    to: Annotated[str, Option(help=f"Any of {REPORT_NAMES}.")] = "html,csv,coco,megadetector",
     threshold: Annotated[float | None, Option(help="Apply another threshold to the results and their files.")] = None,
 ) -> None:
     """Write a gallery and tables of earlier results, or change their threshold, without the model."""
     from crypsis.batch.update import report_on
     from crypsis.inference.detector import check_threshold
-    from crypsis.results.reports import parse_reports
 
     for path in report_on(out, parse_reports(words(to)), None if threshold is None else check_threshold(threshold)):
         print(path)

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
 from crypsis.common.errors import CrypsisError
@@ -10,25 +9,10 @@ from crypsis.common.files import write_file
 from crypsis.data.folders import RUN_FILE
 from crypsis.results.pictures import Kind
 from crypsis.results.records import Method
+from crypsis.results.reports import REPORTS, parse_reports
 
 FORMAT = 2
-
-
-class Report(StrEnum):
-    """A report, by the name that `--report` gives it."""
-
-    HTML = "html"
-    CSV = "csv"
-    COCO = "coco"
-    MEGADETECTOR = "megadetector"
-
-
-REPORT_FILES = {
-    Report.HTML: "gallery.html",
-    Report.CSV: "results.csv",
-    Report.COCO: "coco.json",
-    Report.MEGADETECTOR: "megadetector.json",
-}
+REPORTS_OF_FORMAT_1 = ("html", "csv", "coco", "megadetector")
 
 
 @dataclass(frozen=True)
@@ -38,7 +22,7 @@ class Settings:
     method: Method  # of new records; its backend and precision are those of the latest prediction
     threshold: float
     save: frozenset[Kind]
-    reports: frozenset[Report]
+    reports: frozenset[str]
     max_megapixels: float
 
 
@@ -52,14 +36,14 @@ def read_settings(folder: Path) -> Settings | None:
         if fields["format"] > FORMAT:
             raise CrypsisError(f"{folder} was written by a newer Crypsis; upgrade to open it")
         if fields["format"] == 1:  # it did not list its reports
-            fields["reports"] = [report for report, name in REPORT_FILES.items() if (folder / name).is_file()]
+            fields["reports"] = [name for name in REPORTS_OF_FORMAT_1 if (folder / REPORTS[name].files[0]).is_file()]
         options = fields["options"]
         steering = {key: options[key] for key in ("iterations", "stride", "backend", "precision")}
         return Settings(
             method=Method(fields["model"], fields["model_hash"], **steering),
             threshold=float(options["threshold"]),
             save=frozenset(map(Kind, options["save"])),
-            reports=frozenset(map(Report, fields["reports"])),
+            reports=parse_reports(fields["reports"]),
             max_megapixels=float(options["max_megapixels"]),
         )
     except (ValueError, KeyError, TypeError):

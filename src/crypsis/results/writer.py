@@ -10,7 +10,8 @@ from crypsis.results.lines import Ending, encode
 from crypsis.results.names import folded
 from crypsis.results.pictures import move_picture, remove_picture
 from crypsis.results.records import Method, Record, Result, Source
-from crypsis.results.settings import REPORT_FILES, Settings, write_settings
+from crypsis.results.reports import report_files
+from crypsis.results.settings import Settings, write_settings
 from crypsis.results.store import JOURNAL_FILE, Entry, Line, Store
 
 
@@ -92,8 +93,8 @@ class Writer:
     def withdraw_reports(self) -> None:
         """Comes before any change, so that a report is up to date or missing. A missing one is written again."""
         if not self.reports_withdrawn:
-            for report in self.store.settings.reports:
-                (self.folder / REPORT_FILES[report]).unlink(missing_ok=True)
+            for file in report_files(self.store.settings.reports):
+                (self.folder / file).unlink(missing_ok=True)
             self.reports_withdrawn = True
 
     def _remove_pictures(self, entry: Entry, name: str) -> None:

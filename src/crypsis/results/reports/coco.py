@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 from crypsis.results.pictures import Kind
@@ -12,7 +11,7 @@ from crypsis.results.reports.polygons import polygons
 from crypsis.results.store import Store
 
 
-def write_coco(path: Path, store: Store) -> list[str]:
+def write(store: Store) -> list[str]:
     """Writes an image for each photo or frame, and an annotation for each object. Failures are not in it."""
     chosen = by_path(store)
     keys = {entry.source.name: key for key, entry in chosen.entries.items()}
@@ -31,7 +30,7 @@ def write_coco(path: Path, store: Store) -> list[str]:
     )
     info = {"description": f"Crypsis, {model_names(chosen.entries.values(), store)}", "remarks": chosen.remarks}
     fields = {"info": info, "categories": [{"id": 1, "name": "object"}]}
-    write_json(path, fields, images=images, annotations=annotations)
+    write_json(store.folder / "coco.json", fields, images=images, annotations=annotations)
 
     videos = (entry for entry in chosen.entries.values() if entry.lines and None not in entry.lines)
     if any(Kind.STILLS not in video.source.saved for video in videos):

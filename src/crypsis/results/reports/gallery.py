@@ -25,11 +25,14 @@ class Card(NamedTuple):
     large: str
 
 
-def write_gallery(path: Path, store: Store) -> list[str]:
+def write(store: Store) -> list[str]:
     """Writes the page. It links only to pictures that exist."""
     cards = sorted((_card(record, store.folder) for record in store), key=lambda card: -card.score)
     data = json.dumps({"threshold": store.settings.threshold, "cards": cards}).replace("<", "\\u003c")
-    write_file(path, Path(__file__).with_name("gallery.html").read_text("utf-8").replace("__DATA__", data))
+    write_file(
+        store.folder / "gallery.html",
+        Path(__file__).with_name("gallery.html").read_text("utf-8").replace("__DATA__", data),
+    )
     return []
 
 

@@ -13,7 +13,7 @@ from crypsis.results.store import Store
 RATE_OF_A_FAILURE = -1  # the format's mark; it is allowed only beside `failure`
 
 
-def write_megadetector(path: Path, store: Store) -> list[str]:
+def write(store: Store) -> list[str]:
     """Writes an entry for each file. Candidates are included, as review tools apply their own threshold to `conf`."""
     chosen = by_path(store)
     keys = {entry.source.name: key for key, entry in chosen.entries.items()}
@@ -25,7 +25,9 @@ def write_megadetector(path: Path, store: Store) -> list[str]:
     }
     by_input = groupby(store.records(chosen.entries.values()), lambda record: record.source.name)
     images = (_image(keys[name], records) for name, records in by_input)
-    write_json(path, {"info": info, "detection_categories": {"1": "animal"}}, images=images)
+    write_json(
+        store.folder / "megadetector.json", {"info": info, "detection_categories": {"1": "animal"}}, images=images
+    )
     return chosen.remarks
 
 

@@ -1,13 +1,11 @@
 """`results.csv`: a row for every record."""
 
-from pathlib import Path
-
 from crypsis.common.tables import write_csv
 from crypsis.results.rows import COLUMNS, row
 from crypsis.results.store import Store
 
 
-def write_spreadsheet(path: Path, store: Store) -> list[str]:
+def write(store: Store) -> list[str]:
     """Writes the table. Results of several cards may share a `path`; `whereabouts` and `mask` tell them apart."""
-    write_csv(path, COLUMNS, (list(row(record).values()) for record in store))
+    write_csv(store.folder / "results.csv", COLUMNS, (list(row(record).values()) for record in store))
     return []
