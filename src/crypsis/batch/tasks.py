@@ -9,6 +9,7 @@ from crypsis.data.sequences import is_sequence, sequence_info
 from crypsis.results.plan import Job
 from crypsis.results.records import Method, Result, Source
 from crypsis.results.store import Line, Store
+from crypsis.results.verdicts import Judgements, judged
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,19 +20,25 @@ class Task:
     stored: dict[int | None, Line]  # by frame: the results that stay
     is_sequence: bool
     size: int  # about how many photos or frames it has, for the progress bar
+    judgements: Judgements
+
+    def shown(self, result: Result) -> Result:
+        """The result as its pictures show it, which is with a person's verdict."""
+        return judged(result, self.judgements)
 
     @classmethod
     def of(cls, job: Job, store: Store) -> "Task":
         """Reads at most the header of the job's file."""
         entry = store.entries.get(job.source.name)
         stored = {frame: line for frame, line in entry.lines.items() if frame not in job.redo} if entry else {}
+        judgements = entry.judgements if entry else {}
         if not job.predict:
-            return cls(job, stored, None not in stored, len(stored))
+            return cls(job, stored, None not in stored, len(stored), judgements)
         file, sequence, frames = Path(job.source.file), False, 1
         with suppress(Exception):  # the worker meets the same fault, and gives it its error line
             if sequence := not job.error and is_sequence(file):
                 frames = sequence_info(file).frame_count
-        return cls(job, stored, sequence, -(-frames // store.settings.method.stride))
+        return cls(job, stored, sequence, -(-frames // store.settings.method.stride), judgements)
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from crypsis.results.reports import report_files
 from crypsis.results.settings import Settings, read_settings
 from crypsis.results.store import Store
 from crypsis.results.survey import Input, survey
+from crypsis.results.verdicts import digest
 from crypsis.results.view import Results, Summary
 from crypsis.results.writer import Writer
 
@@ -61,6 +62,7 @@ def predict_into(folder: Path, request: Request, start: Callable[[Settings, list
             replace(settings, method=replace(settings.method, backend=last_ran.backend, precision=last_ran.precision))
         )
         faults = carry_out(steps, writer, predictor)
+        _follow_late_verdicts(writer)
         _remark(store, faults)
         summary = _summary(store, steps, faults)
         summary.reports = write_reports(store)
@@ -84,6 +86,14 @@ def report_on(folder: Path, reports: frozenset[str], threshold: float | None = N
         writer.change_settings(settings)
         _remark(store, carry_out(steps, writer, predictor=None))
         return write_reports(store, anew=reports)
+
+
+def _follow_late_verdicts(writer: Writer) -> None:
+    """Draws the verdicts that the plan could not know: those given meanwhile, and those on photos that came back."""
+    store = writer.store
+    store.read_verdicts()
+    if any(digest(entry.judgements) != entry.source.verdicts_drawn for entry in store.entries.values()):
+        carry_out(plan(store.entries, survey(store, inputs=[]), store.settings), writer, predictor=None)
 
 
 def _settings_for(request: Request, store: Store | None) -> Settings:
@@ -153,6 +163,10 @@ def _remark(store: Store, faults: Faults) -> None:
 
 def _summary(store: Store, steps: Plan, faults: Faults) -> Summary:
     entries = [store.entries[name] for name in steps.listed]
-    verdicts = [line.has_objects for entry in entries for line in entry.lines.values()]
+    occupied = [
+        bool(entry.judgements[frame].objects) if frame in entry.judgements else line.has_objects
+        for entry in entries
+        for frame, line in entry.lines.items()
+    ]
     errors = [entry.failure.error for entry in entries if entry.failure] + faults.predicting + steps.unverified
-    return Summary(sum(verdicts), len(verdicts) - sum(verdicts), errors, steps.pruned)
+    return Summary(sum(occupied), len(occupied) - sum(occupied), errors, steps.pruned)

@@ -98,7 +98,7 @@ class Worker:
         def on_frame(frame: int | None) -> Step:
             result = self._stored(task, frame)
             assert result
-            drawing = partial(draw, result, self._lacking(task, result), self.folder, found=None, pixels=None)
+            drawing = partial(draw, task.shown(result), self._lacking(task, result), self.folder, None, None)
             return Step(None, self._in_budget(result.width * result.height, drawing))
 
         return threaded_map(on_frame, task.stored) if task.is_sequence else map(on_frame, task.stored)
@@ -128,7 +128,7 @@ class Worker:
             return read_photo(source.file, min_side, max_megapixels).rgb
 
         assert result
-        return Step(None if stored else result, draw(result, kinds, self.folder, found, pixels))
+        return Step(None if stored else result, draw(task.shown(result), kinds, self.folder, found, pixels))
 
     def _sequence(self, task: Task, source: Source) -> Generator[Step, None, End]:
         frame_rate, movie = sequence_info(Path(source.file)).frame_rate, self._movie(task)
@@ -167,8 +167,9 @@ class Worker:
             new = self._result(found, source, frame.taken)
             result = stored or replace(new, frame=frame.number, time=frame.time, frame_rate=frame_rate)
         assert result
-        step = Step(None if stored else result, draw(result, kinds, self.folder, found, lambda _: frame.rgb))
-        overlay = small_overlay(frame.rgb, mask_of(result, found), VIDEO_OVERLAY_SIDE) if for_movie else None
+        shown = task.shown(result)
+        step = Step(None if stored else result, draw(shown, kinds, self.folder, found, lambda _: frame.rgb))
+        overlay = small_overlay(frame.rgb, mask_of(shown, found), VIDEO_OVERLAY_SIDE) if for_movie else None
         return FrameDone(frame.number, frame.time, step, overlay)
 
     def _result(self, found: Found, source: Source, taken: str | None) -> Result:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 LABEL_FOLDER = "crypsis-labels"
+REVIEW_FOLDER = "crypsis-review"
 RUN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"
 OUTPUT_FOLDERS = ("masks", "probs", "overlays", "cutouts", "iterations", "thumbnails", "stills")
@@ -44,7 +45,7 @@ def files_below(
             on_closed(parent, error)
             continue
         names = {entry.name for entry in entries}
-        ours = (LABEL_FOLDER, *OUTPUT_FOLDERS) if {RUN_FILE, RESULTS_FILE} <= names else (LABEL_FOLDER,)
+        ours = (LABEL_FOLDER, REVIEW_FOLDER, *(OUTPUT_FOLDERS if {RUN_FILE, RESULTS_FILE} <= names else ()))
         subfolders, links = list[Path](), list[Path]()
         for entry in entries:
             if entry.name in ours or entry.name.lower() in SYSTEM_FOLDERS:

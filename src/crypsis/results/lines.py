@@ -68,6 +68,7 @@ def _source_fields(source: Source) -> Fields:
         "saved": sorted(source.saved),
     }
     seldom = {"displaced_from": source.displaced_from, "moving_from": source.moving_from}
+    seldom["verdicts_drawn"] = source.verdicts_drawn
     details |= {key: name for key, name in seldom.items() if name}
     place = {"path": source.path, "camera": source.camera, "burst": source.burst}
     return place | {"whereabouts": source.whereabouts, "outdated": sorted(source.outdated), "source": details}
@@ -89,12 +90,13 @@ def _record(fields: Fields, settings: Settings) -> Record:
         width=fields["width"],
         height=fields["height"],
         score=float(fields["score"]),
-        objects=_parts(fields["objects"]),
-        candidates=_parts(fields["candidates"]),
+        objects=decode_objects(fields["objects"]),
+        candidates=decode_objects(fields["candidates"]),
     )
 
 
-def _parts(parts: Iterable[Fields]) -> list[FoundObject]:
+def decode_objects(parts: Iterable[Fields]) -> list[FoundObject]:
+    """Objects from their fields in a line."""
     return [FoundObject(**part | {"box": tuple(part["box"])}) for part in parts]
 
 
@@ -113,6 +115,7 @@ def _source(fields: Fields) -> Source:
         outdated=_kinds(*fields["outdated"]),
         displaced_from=details.get("displaced_from"),
         moving_from=details.get("moving_from"),
+        verdicts_drawn=details.get("verdicts_drawn"),
         camera=fields.get("camera"),
         burst=fields.get("burst"),
     )

@@ -9,6 +9,7 @@ from crypsis.results.records import Method, Source, Whereabouts
 from crypsis.results.settings import Settings
 from crypsis.results.store import Entry, Line
 from crypsis.results.survey import Survey
+from crypsis.results.verdicts import digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +71,10 @@ def _jobs(
     entry: Entry, source: Source, missing: frozenset[Kind], settings: Settings, may_predict: bool, overwrite: bool
 ) -> tuple[Source, list[Job]]:
     """The work that a stored entry needs, and its source with the pictures marked that this work will touch."""
-    if any(line.contradicts(settings.threshold) for line in entry.lines.values()):
-        source = replace(source, outdated=source.outdated | (source.saved & FOLLOW_THE_THRESHOLD))
+    verdicts = digest(entry.judgements)
+    if verdicts != source.verdicts_drawn or any(line.contradicts(settings.threshold) for line in entry.lines.values()):
+        outdated = source.outdated | (source.saved & FOLLOW_THE_THRESHOLD)
+        source = replace(source, outdated=outdated, verdicts_drawn=verdicts)
     lacking = (settings.save - source.saved) | source.outdated | missing
     if may_predict:
         if redo := frozenset(

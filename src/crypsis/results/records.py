@@ -17,6 +17,15 @@ class Whereabouts(StrEnum):
     REPLACED = "replaced"  # the path belongs to another photo
 
 
+class Verdict(StrEnum):
+    """What a person said of the model's answer for a photo or frame."""
+
+    CONFIRMED = "confirmed"  # its objects are right
+    CORRECTED = "corrected"  # objects were changed, added or given another kind
+    REJECTED = "rejected"  # its objects are wrong, and nothing is there
+    EMPTY = "empty"  # it found nothing, and nothing is there
+
+
 class Stamp(NamedTuple):
     """What the file system says of a file. While it stays the same, the content is not read again."""
 
@@ -46,6 +55,7 @@ class Source:
     outdated: frozenset[Kind] = frozenset()  # those that may be unfinished, or show another threshold or model
     displaced_from: str | None = None  # its name before another photo took its path
     moving_from: str | None = None  # while its pictures are being renamed, their earlier name
+    verdicts_drawn: str | None = None  # the digest of the verdicts that its pictures and the reports follow
     camera: str | None = None  # the name of its fixed camera, which no other in the folder has; None if it has none
     burst: int | None = None  # which of that camera's triggers it is from, counted from 1
 
@@ -113,6 +123,13 @@ class Result(Findings):
     frame: int | None = None  # its number, from 0; None for a photo, as are the next two
     time: float | None = None  # seconds from the first frame
     frame_rate: float | None = None
+    verdict: Verdict | None = None  # with one, `objects` are a person's, and `score` is 1 or 0
+    reviewed: str | None = None  # when the verdict was given, in UTC as ISO 8601
+    model_score: float | None = None  # the score that the verdict replaced
+
+    def at_threshold(self, threshold: float) -> Self:
+        """The result at another threshold, which does not change a person's verdict."""
+        return self if self.verdict else super().at_threshold(threshold)
 
     @property
     def path(self) -> str:

@@ -16,6 +16,7 @@ from crypsis.results.lines import Ending, decode
 from crypsis.results.pictures import Kind, picture_path
 from crypsis.results.records import Failure, Method, Record, Result, Source
 from crypsis.results.settings import Settings, read_settings
+from crypsis.results.verdicts import Judgements, judged, read_judgements, standing
 
 JOURNAL_FILE = ".journal.jsonl"
 
@@ -51,6 +52,7 @@ class Entry:
     source: Source
     lines: dict[int | None, Line] = field(default_factory=dict)  # by frame; a photo's is None
     failure: Failure | None = None
+    judgements: Judgements = field(default_factory=dict)
 
     @property
     def finished(self) -> bool:
@@ -87,7 +89,14 @@ class Store:
                 store._read(name)
         if (folder / JOURNAL_FILE).exists() or list(store.entries) != sorted(store.entries):
             store.tidy = False
+        store.read_verdicts()
         return store
+
+    def read_verdicts(self) -> None:
+        """Gives each entry the judgements that count for it now."""
+        by_name = read_judgements(self.folder, (entry.source for entry in self.entries.values()))
+        for entry in self.entries.values():
+            entry.judgements = standing(by_name.get(entry.source.name, ()))
 
     def _read(self, name: str) -> None:
         with (self.folder / name).open("rb") as file:
@@ -138,7 +147,14 @@ class Store:
         return sorted(self.entries.values(), key=lambda entry: entry.source.name)
 
     def records(self, entries: Iterable[Entry]) -> Iterator[Record]:
-        """The records of some entries, read one at a time. A video's failure comes after its frames."""
+        """The records of some entries, with people's verdicts applied. A video's failure comes after its frames."""
+        entries = list(entries)
+        judgements = {entry.source.name: entry.judgements for entry in entries}
+        for record in self.predicted(entries):
+            yield judged(record, judgements[record.source.name]) if isinstance(record, Result) else record
+
+    def predicted(self, entries: Iterable[Entry]) -> Iterator[Record]:
+        """The same records as the model made them, read one at a time."""
         return read_records(self.folder, self.settings, entries)
 
 

@@ -9,6 +9,7 @@ from crypsis.data.folders import RESULTS_FILE, RUN_FILE
 from crypsis.results.records import Record, Result, Stamp
 from crypsis.results.rows import Row, row
 from crypsis.results.store import JOURNAL_FILE, Store
+from crypsis.results.verdicts import VERDICTS_FILE
 
 
 @dataclass
@@ -28,7 +29,8 @@ class Results:
     Iterating gives a record for each photo or frame, and one for each failure; `len` counts them. Every record has
     `path`, `status` ("ok" or "error") and `error`. One that is "ok" also has `score`, `objects`, `candidates`,
     `width`, `height`, `taken`, `frame`, `time` and `mask`, as its line of `results.jsonl` has. Records are read one
-    at a time, from the folder as it is when the loop starts.
+    at a time, from the folder as it is when the loop starts. Where a person has reviewed a frame, `verdict` says so,
+    and `objects` and `score` are theirs.
 
     `folder` is the output folder. `summary` tells how the `crypsis.predict` that returned this went, or is None.
     """
@@ -59,7 +61,7 @@ class Results:
         return [row(record) for record in self]
 
     def _file_stamps(self) -> list[Stamp | None]:
-        files = (self.folder / name for name in (RUN_FILE, RESULTS_FILE, JOURNAL_FILE))
+        files = (self.folder / name for name in (RUN_FILE, RESULTS_FILE, JOURNAL_FILE, VERDICTS_FILE))
         return [Stamp.of(str(file)) if file.exists() else None for file in files]
 
     def _current(self) -> Store:

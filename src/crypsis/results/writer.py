@@ -118,7 +118,7 @@ class Writer:
         entries = store.sorted_entries()
         store.entries = {entry.source.name: entry for entry in entries}
         with replacing(self.folder / RESULTS_FILE, durable=True) as partial, partial.open("wb") as file:
-            for record in store.records(entries):
+            for record in store.predicted(entries):
                 if isinstance(record, Result):
                     record = record if threshold is None else record.at_threshold(threshold)
                     store.entries[record.source.name].lines[record.frame] = Line.of(record, RESULTS_FILE, file.tell())
