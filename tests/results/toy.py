@@ -104,6 +104,7 @@ def predict(
     threshold=None,
     stride=1,
     backend="auto",
+    camera="auto",
     before=lambda number: None,
     opened=lambda: None,
     **flags,
@@ -111,7 +112,7 @@ def predict(
     """As `crypsis.predict`. `before` is called with the number of each photo that is predicted."""
     request = Request(
         sources=[Path(source) for source in sources],
-        method=Method(model, model, None, stride, backend, "auto"),
+        method=Method(model, model, None, stride, backend, "auto", camera=camera),
         save=parse_kinds(filter(None, save.split(","))),
         reports=parse_reports(filter(None, report.split(","))),
         threshold=threshold,

@@ -14,6 +14,7 @@ from crypsis.common.errors import CrypsisError
 from crypsis.common.extras import require
 from crypsis.common.words import words
 from crypsis.data.photos import MAX_MEGAPIXELS, PHOTO_SUFFIXES
+from crypsis.inference.cameras.shots import parse_camera
 from crypsis.inference.detector import check_threshold, load
 from crypsis.models.card import model_identity, read_card
 from crypsis.models.registry import DEFAULT_MODEL, NAMED, locate
@@ -36,6 +37,7 @@ def predict(
     threshold: float | None = None,
     report: str | Iterable[str] = "",
     stride: int = 1,
+    camera: str = "auto",
     iterations: int | None = None,
     backend: str = "auto",
     precision: str = "auto",
@@ -58,6 +60,8 @@ def predict(
         threshold: the score from which a photo holds something. By default the folder's, or else the model's.
         report: any of html, csv, coco and megadetector. The folder remembers them, and keeps them up to date.
         stride: take every Nth frame of a video.
+        camera: "auto" finds fixed cameras and compares their frames; "fixed" takes each folder for one camera; with
+            "moving", every photo and frame stands alone.
         iterations: how often a decoder that iterates runs; by default as it was trained.
         backend, precision, device: what runs the model, as for `crypsis.load`.
         max_megapixels: larger photos are refused before they are decoded.
@@ -78,7 +82,15 @@ def predict(
         require("ray", "Predicting on a cluster")
     request = Request(
         sources=paths,
-        method=Method(os.fspath(model), model_identity(model_file), iterations, stride, backend, precision),
+        method=Method(
+            os.fspath(model),
+            model_identity(model_file),
+            iterations,
+            stride,
+            backend,
+            precision,
+            camera=parse_camera(camera).value,
+        ),
         save=kinds,
         reports=parse_reports(words(report)),
         threshold=None if threshold is None else check_threshold(threshold),

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crypsis.batch.execution import Faults, Runner, carry_out
+from crypsis.batch.scenes import find_scenes
 from crypsis.batch.sources import find_inputs
 from crypsis.common.errors import CrypsisError, name_some
 from crypsis.common.files import claiming
 from crypsis.common.progress import note
 from crypsis.data.folders import RESULTS_FILE
+from crypsis.results.matching import place
 from crypsis.results.pictures import NEED_THE_MODEL, Kind
 from crypsis.results.plan import Plan, plan
 from crypsis.results.records import Method, Whereabouts
@@ -37,6 +39,7 @@ class Request:
     max_megapixels: float
     overwrite: bool = False
     prune: bool = False
+    uses_change: bool = False  # whether the model compares a fixed camera's frames
 
 
 def predict_into(folder: Path, request: Request, start: Callable[[Settings, list[Input]], Runner]) -> Results:
@@ -52,9 +55,16 @@ def predict_into(folder: Path, request: Request, start: Callable[[Settings, list
         if store.entries:
             writer.settle()
         seen = survey(store, inputs, request.sources)
-        steps = plan(store.entries, seen, settings, overwrite=request.overwrite, prune=request.prune)
-        needs_the_model = any(job.predict and not job.error for job in steps.jobs)
-        predictor = start(settings, inputs) if needs_the_model else None  # before any change, as it may fail
+        placement = place(store.entries, seen, request.prune)
+        # The model may fail to open, so that comes before any change, and before the long look at new files.
+        has_new_files = any(source.file not in seen.unreadable for source in placement.added)
+        predictor = start(settings, inputs) if has_new_files else None
+        scenes = find_scenes(folder, placement.everything(), settings, tidy=True)
+        if not request.uses_change:
+            scenes = {name: scene._replace(references=()) for name, scene in scenes.items()}
+        steps = plan(store.entries, seen, placement, scenes, settings, request.overwrite)
+        if not predictor and any(job.predict and not job.error for job in steps.jobs):
+            predictor = start(settings, inputs)
 
         writer.settle()
         last_ran = store.settings.method
@@ -82,10 +92,17 @@ def report_on(folder: Path, reports: frozenset[str], threshold: float | None = N
         _refuse_foreign_files(folder, settings, store)
         writer = Writer(store)
         writer.settle()
-        steps = plan(store.entries, survey(store, inputs=[]), settings)
+        steps = _plan_without_the_model(store, settings)
         writer.change_settings(settings)
         _remark(store, carry_out(steps, writer, predictor=None))
         return write_reports(store, anew=reports)
+
+
+def _plan_without_the_model(store: Store, settings: Settings) -> Plan:
+    seen = survey(store, inputs=[])
+    placement = place(store.entries, seen, prune=False)
+    scenes = find_scenes(store.folder, placement.everything(), settings, tidy=False)  # a killed run may go on
+    return plan(store.entries, seen, placement, scenes, settings)
 
 
 def _follow_late_verdicts(writer: Writer) -> None:
@@ -93,7 +110,7 @@ def _follow_late_verdicts(writer: Writer) -> None:
     store = writer.store
     store.read_verdicts()
     if any(digest(entry.judgements) != entry.source.verdicts_drawn for entry in store.entries.values()):
-        carry_out(plan(store.entries, survey(store, inputs=[]), store.settings), writer, predictor=None)
+        carry_out(_plan_without_the_model(store, store.settings), writer, predictor=None)
 
 
 def _settings_for(request: Request, store: Store | None) -> Settings:

@@ -1,6 +1,5 @@
 """The work on an input, the same on a laptop and on a cluster: predict what is new, and draw what is lacking."""
 
-import errno
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -15,7 +14,7 @@ import numpy as np
 from crypsis.batch.pictures import VIDEO_OVERLAY_SIDE, Staged, draw, mask_of, small_overlay
 from crypsis.batch.tasks import End, Outcome, Step, Task
 from crypsis.common.budget import PixelBudget
-from crypsis.common.errors import CrypsisError, describe, is_out_of_memory
+from crypsis.common.errors import NO_ROOM, CrypsisError, describe, is_out_of_memory
 from crypsis.common.files import file_hash
 from crypsis.common.parallel import threaded_map
 from crypsis.data.frames import Frame, LostFramesError
@@ -30,7 +29,6 @@ from crypsis.results.settings import Settings
 from crypsis.results.store import Entry, read_records
 
 Value = TypeVar("Value")
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)  # every other input would fail too
 
 
 class FrameDone(NamedTuple):

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
@@ -26,6 +26,10 @@ def predict(
     ] = None,
     report: Annotated[str, Option(help=f"Reports to keep up to date: any of {REPORT_NAMES}.")] = "",
     stride: Annotated[int, Option(min=1, help="Take every Nth frame of a video.")] = 1,
+    camera: Annotated[
+        Literal["auto", "fixed", "moving"],
+        Option(help="auto: find fixed cameras, and compare their frames. fixed: each folder is one. moving: none is."),
+    ] = "auto",
     iterations: Annotated[int | None, Option(min=1, help="How often a decoder that iterates runs.")] = None,
     backend: Backend = "auto",
     precision: Precision = "auto",
@@ -51,6 +55,7 @@ def predict(
         threshold=threshold,
         report=report,
         stride=stride,
+        camera=camera,
         iterations=iterations,
         backend=backend,
         precision=precision,

@@ -9,6 +9,7 @@ class CrypsisError(Exception):
 
 # How OpenCV, C++ libraries and the system say that memory ran out, in exceptions of their own.
 OUT_OF_MEMORY = ("insufficient memory", "failed to allocate", "bad_alloc", "bad allocation", "cannot allocate memory")
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)  # no later file could be written either
 
 
 def is_out_of_memory(error: Exception) -> bool:

@@ -6,6 +6,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import IO, Any
 
@@ -74,6 +75,13 @@ def photo_size(source: FileSource, max_megapixels: float = MAX_MEGAPIXELS) -> tu
         picture = open_picture(file)
     check_pixels(_name(source), picture.width, picture.height, max_megapixels)
     return picture.width, picture.height
+
+
+def read_header(source: FileSource) -> tuple[int, int, str | None]:
+    """Width and height before any EXIF rotation, and the capture time, from the first bytes of a file."""
+    with opened(source, inf) as image:
+        follows_the_pixels = image.format == "PNG" and "exif" not in image.info
+        return image.width, image.height, None if follows_the_pixels else _capture_time(image)
 
 
 def decode_photo(picture: StoredPicture, name: object, min_side: int | None, max_megapixels: float) -> Photo:

@@ -1,6 +1,6 @@
 """The one reader of files that hold several pictures: videos, TIFF stacks and animations."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 
 from crypsis.data.frames import Frame, SequenceInfo
@@ -24,13 +24,13 @@ def sequence_info(path: Path) -> SequenceInfo:
     return video_info(path) if _is_video(path) else stack_info(path)
 
 
-def read_frames(path: Path, stride: int = 1, max_megapixels: float = MAX_MEGAPIXELS) -> Iterator[Frame]:
+def read_frames(path: Path, stride: int = 1, max_megapixels: float = MAX_MEGAPIXELS) -> Generator[Frame, None, None]:
     """Yields every readable frame whose number is a multiple of `stride`, in order.
 
     If frames were unreadable or the file is cut short, `LostFramesError` is raised after the last readable frame.
     Any other `CrypsisError` means that the file gave no frame.
     """
-    return (read_video if _is_video(path) else read_pictures)(path, stride, max_megapixels)
+    yield from (read_video if _is_video(path) else read_pictures)(path, stride, max_megapixels)
 
 
 def _is_video(path: Path) -> bool:

@@ -53,7 +53,7 @@ def _record_fields(record: Record) -> Fields:
         fields |= {"taken": record.taken, "width": record.width, "height": record.height, "score": record.score}
         fields["objects"] = [vars(part) for part in record.objects]
         fields["candidates"] = [vars(part) for part in record.candidates]
-        fields["mask"] = record.mask
+        fields |= {"mask": record.mask, "compared_with": record.compared_with}
     return fields | {"method": _method_fields(record.method)} | _source_fields(record.source)
 
 
@@ -87,6 +87,7 @@ def _record(fields: Fields, settings: Settings) -> Record:
         frame=fields.get("frame"),
         time=fields.get("time"),
         frame_rate=fields.get("frame_rate"),
+        compared_with=fields.get("compared_with"),
         width=fields["width"],
         height=fields["height"],
         score=float(fields["score"]),

@@ -22,6 +22,10 @@ class Placement:
     obsolete: set[str] = field(default_factory=set)  # failures that no longer concern any file
     pruned: set[str] = field(default_factory=set)
 
+    def everything(self) -> list[Source]:
+        """The sources that the folder will hold."""
+        return [*self.sources.values(), *self.added]
+
 
 def place(entries: Mapping[str, Entry], survey: Survey, prune: bool) -> Placement:
     """Recognises the files, marks the entries whose file is not there, and gives out the output names."""

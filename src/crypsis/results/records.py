@@ -75,13 +75,15 @@ class Method:
     stride: int
     backend: str  # what ran the model; in a request, and where nothing ran, it may be "auto"
     precision: str
+    camera: str = "auto"  # a `CameraMode`
 
     def differences(self, other: "Method", video: bool) -> list[str]:
         """The names of what would change a result. Backend and precision are not among them."""
         if self.model_hash != other.model_hash:
             return ["model"]
         iterations = ["number of iterations"] if self.iterations != other.iterations else []
-        return iterations + (["stride"] if video and self.stride != other.stride else [])
+        camera = ["--camera"] if self.camera != other.camera else []
+        return iterations + camera + (["stride"] if video and self.stride != other.stride else [])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,6 +125,7 @@ class Result(Findings):
     frame: int | None = None  # its number, from 0; None for a photo, as are the next two
     time: float | None = None  # seconds from the first frame
     frame_rate: float | None = None
+    compared_with: str | None = None  # a digest of the other files whose pictures were evidence for it
     verdict: Verdict | None = None  # with one, `objects` are a person's, and `score` is 1 or 0
     reviewed: str | None = None  # when the verdict was given, in UTC as ISO 8601
     model_score: float | None = None  # the score that the verdict replaced

@@ -40,7 +40,7 @@ def read_settings(folder: Path) -> Settings | None:
         options = fields["options"]
         steering = {key: options[key] for key in ("iterations", "stride", "backend", "precision")}
         return Settings(
-            method=Method(fields["model"], fields["model_hash"], **steering),
+            method=Method(fields["model"], fields["model_hash"], **steering, camera=options.get("camera", "auto")),
             threshold=float(options["threshold"]),
             save=frozenset(map(Kind, options["save"])),
             reports=parse_reports(fields["reports"]),
@@ -60,6 +60,7 @@ def write_settings(folder: Path, settings: Settings) -> None:
         "precision": method.precision,
         "iterations": method.iterations,
         "stride": method.stride,
+        "camera": method.camera,
         "max_megapixels": float(settings.max_megapixels),
     }
     fields = {"format": FORMAT, "model": method.model, "model_hash": method.model_hash, "options": options}

@@ -31,14 +31,13 @@ class Line(NamedTuple):
     has_objects: bool
     has_candidates: bool
     longest_side: int
+    compared_with: str | None
 
     @classmethod
     def of(cls, result: Result, file: str, offset: int) -> Self:
         """The line of a result that is stored at this place."""
-        longest_side = max(result.width, result.height)
-        return cls(
-            file, offset, result.method, result.score, bool(result.objects), bool(result.candidates), longest_side
-        )
+        has_parts, longest_side = (bool(result.objects), bool(result.candidates)), max(result.width, result.height)
+        return cls(file, offset, result.method, result.score, *has_parts, longest_side, result.compared_with)
 
     def contradicts(self, threshold: float) -> bool:
         """Whether this threshold would turn its objects into candidates, or the reverse."""

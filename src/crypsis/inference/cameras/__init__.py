@@ -1,0 +1,1 @@
+"""Fixed cameras: which photos show one scene, and what has changed in a frame."""
