@@ -1,5 +1,6 @@
 """The reports, read by the programs that they are for."""
 
+import csv
 import json
 import re
 import subprocess
@@ -16,6 +17,7 @@ from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 from crypsis.inference.found import FoundObject
+from crypsis.results.records import Verdict
 from crypsis.results.reports.polygons import polygons
 from tests.results import toy
 
@@ -80,6 +82,54 @@ def test_label_studio_imports_a_task_for_each_photo_and_frame(season):
     assert len({task["data"]["image"] for task in tasks}) == 16
     box, outline = tasks[0]["annotations"][0]["result"]
     assert box["value"]["x"] == pytest.approx(100 * 28 / 48) and len(outline["value"]["points"]) == 4
+
+
+def rows_of(name):
+    return list(csv.DictReader((OUT / name).read_text("utf-8-sig").splitlines()))
+
+
+def test_kinds_and_verdicts_are_in_every_report(season):
+    toy.judge("blank", Verdict.CORRECTED, kind="=moth"), toy.judge("animal", Verdict.REJECTED)
+    toy.judge("clip", Verdict.CONFIRMED, frame=1, kind="bird", kind_score=0.75)
+    toy.report("objects")
+    assert [(row["kinds"], row["verdict"], row["model_score"]) for row in rows_of("results.csv") if row["verdict"]] == [
+        ("", "rejected", "0.6"),
+        ("'=moth", "corrected", "0.3"),
+        ("bird", "confirmed", "0.9"),
+    ]
+    objects = [(row["kind"], row["verdict"]) for row in rows_of("objects.csv") if row["contrast_index"]]
+    assert objects[:3] == [("'=moth", "corrected"), ("", ""), ("bird", "confirmed")]
+
+    coco = COCO(OUT / "coco.json")
+    named = [(coco.cats[one["category_id"]]["name"], one.get("verdict")) for one in coco.anns.values()]
+    assert named[:3] == [("=moth", "corrected"), ("object", None), ("bird", "confirmed")]
+    assert coco.imgs[1]["verdict"] == "rejected" and not coco.imgToAnns[1]
+
+    batch = json.loads((OUT / "megadetector.json").read_text())
+    images = {Path(image["file"]).name: image for image in batch["images"]}
+    assert batch["classification_categories"] == {"1": "=moth", "2": "bird"}
+    assert (images["animal.bmp"]["detections"], images["animal.bmp"]["verdict"]) == ([], "rejected")
+    assert images["clip.avi"]["detections"][1]["classifications"] == [["2", 0.75]]
+    assert images["clip.avi"]["frame_verdicts"] == {"1": "confirmed"}
+
+
+def test_objects_are_measured_the_same_at_once_or_later_and_keep_their_values_while_the_card_is_out(capsys):
+    toy.put("card/a.bmp", 0), toy.put("card/b.bmp", 2), toy.put("card/c.avi", 5, frames=1)
+    toy.predict("card", out="later", save=""), toy.report("objects", out="later")
+    toy.predict("card", save="", report="objects")
+    assert (OUT / "objects.csv").read_bytes() == Path("later/objects.csv").read_bytes()
+    photo, frame = rows_of("objects.csv")
+    assert [photo[name] for name in ("x0", "area", "length", "perimeter", "unit")] == ["30", "36", "6.0", "24.0", "px"]
+    assert float(photo["contrast_index"]) == pytest.approx(255 - 20 - 0.299 * 120) and frame["frame"] == "0"
+
+    Path("card").rename("pocket")
+    toy.report(threshold=0.1, pixels_per_mm=2)
+    new, kept, _ = rows_of("objects.csv")
+    assert (new["area"], new["unit"], new["contrast_index"]) == ("9.0", "mm", "")
+    assert kept["contrast_index"] == photo["contrast_index"] and "left empty" in capsys.readouterr().err
+    Path("pocket").rename("card")
+    toy.report()
+    assert all(row["contrast_index"] and row["unit"] == "mm" for row in rows_of("objects.csv"))
 
 
 def test_every_link_of_the_gallery_leads_to_a_file(season):

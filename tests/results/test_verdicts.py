@@ -1,6 +1,5 @@
 import csv
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,16 +7,9 @@ import pytest
 from crypsis import open_results
 from crypsis.common.errors import CrypsisError
 from crypsis.results.records import Verdict
-from crypsis.results.verdicts import VERDICTS_FILE, Judgement, Subject, add_judgement
+from crypsis.results.verdicts import VERDICTS_FILE
 from tests.helpers import records
-from tests.results.toy import animal, predict, put, read, report
-
-
-def judge(name, verdict, frame=None, out="out"):
-    (result,) = (one for one in open_results(out) if one.source.name == name and one.frame == frame)
-    parts = result.objects + result.candidates if verdict in (Verdict.CONFIRMED, Verdict.CORRECTED) else []
-    objects = [replace(part, score=1.0) for part in parts]
-    add_judgement(Path(out), Judgement(Subject.of(result.source), frame, verdict, objects, "2025-01-01T00:00:00Z"))
+from tests.results.toy import animal, judge, predict, put, read, report
 
 
 def counts():

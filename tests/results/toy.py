@@ -2,6 +2,7 @@
 
 import io
 import os
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -16,8 +17,11 @@ from crypsis.batch.worker import Worker
 from crypsis.data.photos import Photo, read_photo
 from crypsis.inference.found import Found
 from crypsis.results.pictures import parse_kinds
-from crypsis.results.records import Method
+from crypsis.results.records import Method, Verdict
+from crypsis.results.report_options import ReportChoices
 from crypsis.results.reports import parse_reports
+from crypsis.results.verdicts import Judgement, Subject, add_judgement
+from crypsis.results.view import open_results
 
 WIDTH, HEIGHT, FRAMES = 48, 32, 3
 MODIFIED = 1_600_000_000  # as from a camera whose clock was reset, every file has the same time
@@ -129,8 +133,16 @@ def predict(
     return predict_into(Path(out), request, start)
 
 
-def report(to="", threshold=None, out="out"):
-    return report_on(Path(out), parse_reports(filter(None, to.split(","))), threshold)
+def report(to="", threshold=None, out="out", **choices):
+    return report_on(Path(out), parse_reports(filter(None, to.split(","))), threshold, ReportChoices(**choices))
+
+
+def judge(name, verdict, frame=None, out="out", **changes):
+    """Gives a verdict as the review page does. `changes` are to the fields of the objects."""
+    (result,) = (one for one in open_results(out) if one.source.name == name and one.frame == frame)
+    parts = result.objects + result.candidates if verdict in (Verdict.CONFIRMED, Verdict.CORRECTED) else []
+    objects = [replace(part, score=1.0, **changes) for part in parts]
+    add_judgement(Path(out), Judgement(Subject.of(result.source), frame, verdict, objects, "2025-01-01T00:00:00Z"))
 
 
 def never(*_):

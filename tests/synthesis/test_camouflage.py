@@ -6,8 +6,8 @@ import pytest
 
 from crypsis.common.errors import CrypsisError
 from crypsis.data.datasets import read_dataset
+from crypsis.evaluation.measures.contrast import contrastive_index
 from crypsis.synthesis.adversaries import Adversaries
-from crypsis.synthesis.contrast import contrastive_index
 from crypsis.synthesis.inputs import read_pair
 from crypsis.synthesis.run import camouflage
 from crypsis.training import checkpoint

@@ -13,6 +13,7 @@ from crypsis.data.labels import encode_mask
 from crypsis.data.photos import encode_image
 from crypsis.inference.drawing import cutout, fitted, overlay
 from crypsis.inference.found import Found, decode_masks, sigmoid
+from crypsis.results.measurements import measure_objects
 from crypsis.results.pictures import Kind
 from crypsis.results.records import Result
 
@@ -44,14 +45,14 @@ def draw(result: Result, kinds: Set[Kind], folder: Path, found: Found | None, pi
     mask, files = mask_of(result, found), []
     for kind in sorted(kinds):
         if picture := result.picture(kind):
-            for path, content in _contents(kind, folder / picture, mask, found, pixels):
+            for path, content in _contents(kind, folder / picture, result, mask, found, pixels):
                 files.append(Staged.at(path))
                 files[-1].partial.write_bytes(content)
     return files
 
 
 def _contents(
-    kind: Kind, path: Path, mask: np.ndarray, found: Found | None, pixels: Pixels | None
+    kind: Kind, path: Path, result: Result, mask: np.ndarray, found: Found | None, pixels: Pixels | None
 ) -> Iterator[tuple[Path, bytes]]:
     match kind:
         case Kind.MASKS:
@@ -68,6 +69,11 @@ def _contents(
             yield path, encode_image(overlay(_sized_like(mask, pixels(None)), mask), path.suffix)
         case Kind.CUTOUTS if pixels:
             yield path, encode_image(cutout(_sized_like(mask, pixels(None)), mask), path.suffix)
+        case Kind.MEASURES if pixels:
+            yield (
+                path,
+                measure_objects(result.objects, _sized_like(mask, pixels(None)), mask) if result.objects else b"",
+            )
         case Kind.STILLS if pixels:
             yield path, encode_image(_sized_like(mask, pixels(None)), path.suffix)
 

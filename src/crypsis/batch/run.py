@@ -20,6 +20,7 @@ from crypsis.models.card import model_identity, read_card
 from crypsis.models.registry import DEFAULT_MODEL, NAMED, locate
 from crypsis.results.pictures import Kind, parse_kinds
 from crypsis.results.records import Method
+from crypsis.results.report_options import ReportChoices
 from crypsis.results.reports import parse_reports
 from crypsis.results.settings import Settings
 from crypsis.results.survey import Input
@@ -36,6 +37,9 @@ def predict(
     save: str | Iterable[str] = "masks,overlays",
     threshold: float | None = None,
     report: str | Iterable[str] = "",
+    event_gap: float | None = None,
+    deployments: PathLike | None = None,
+    pixels_per_mm: float | None = None,
     stride: int = 1,
     camera: str = "auto",
     iterations: int | None = None,
@@ -58,7 +62,11 @@ def predict(
         model: a shipped model's name, a model file, or a training run's folder.
         save: any of masks, probs, overlays, cutouts, stills and iterations, as a list or with commas.
         threshold: the score from which a photo holds something. By default the folder's, or else the model's.
-        report: any of html, csv, coco and megadetector. The folder remembers them, and keeps them up to date.
+        report: any of html, csv, coco, megadetector, objects, events and camtrap-dp. The folder remembers them and
+            the next three options, and keeps them up to date.
+        event_gap: the minutes without an object after which an event ends; at first 30.
+        deployments: a CSV file with each camera's place, times and clock, for events and camtrap-dp.
+        pixels_per_mm: the photos' scale, for sizes in millimetres in objects.csv; 0 goes back to pixels.
         stride: take every Nth frame of a video.
         camera: "auto" finds fixed cameras and compares their frames; "fixed" takes each folder for one camera; with
             "moving", every photo and frame stands alone.
@@ -98,6 +106,7 @@ def predict(
         max_megapixels=max_megapixels,
         overwrite=overwrite,
         prune=prune,
+        report_choices=ReportChoices(event_gap, Path(deployments) if deployments else None, pixels_per_mm),
     )
     choices: dict[str, Any] = {"backend": backend, "precision": precision, "device": device, "iterations": iterations}
     # A cluster's workers have their own copy of a shipped model, and another working directory.

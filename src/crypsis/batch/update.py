@@ -16,6 +16,7 @@ from crypsis.results.matching import place
 from crypsis.results.pictures import NEED_THE_MODEL, Kind
 from crypsis.results.plan import Plan, plan
 from crypsis.results.records import Method, Whereabouts
+from crypsis.results.report_options import ReportChoices, ReportOptions
 from crypsis.results.reporting import pictures_for, write_reports
 from crypsis.results.reports import report_files
 from crypsis.results.settings import Settings, read_settings
@@ -40,6 +41,7 @@ class Request:
     overwrite: bool = False
     prune: bool = False
     uses_change: bool = False  # whether the model compares a fixed camera's frames
+    report_choices: ReportChoices = ReportChoices()
 
 
 def predict_into(folder: Path, request: Request, start: Callable[[Settings, list[Input]], Runner]) -> Results:
@@ -79,8 +81,10 @@ def predict_into(folder: Path, request: Request, start: Callable[[Settings, list
         return Results(store, summary)
 
 
-def report_on(folder: Path, reports: frozenset[str], threshold: float | None = None) -> list[Path]:
-    """Adds reports to an output folder or changes its threshold, without the model. Returns all its reports' paths."""
+def report_on(
+    folder: Path, reports: frozenset[str], threshold: float | None = None, choices: ReportChoices | None = None
+) -> list[Path]:
+    """Adds reports to an output folder or changes its options, without the model. Returns all its reports' paths."""
     with claiming(folder, create=False):
         store = Store.open(folder)
         settings = replace(
@@ -88,6 +92,7 @@ def report_on(folder: Path, reports: frozenset[str], threshold: float | None = N
             threshold=store.settings.threshold if threshold is None else threshold,
             save=store.settings.save | pictures_for(reports),
             reports=store.settings.reports | reports,
+            report_options=(choices or ReportChoices()).applied_to(store.settings.report_options),
         )
         _refuse_foreign_files(folder, settings, store)
         writer = Writer(store)
@@ -130,7 +135,8 @@ def _settings_for(request: Request, store: Store | None) -> Settings:
             save |= earlier.save
     if request.threshold is not None:
         threshold = request.threshold
-    return Settings(request.method, threshold, save | pictures_for(reports), reports, request.max_megapixels)
+    options = request.report_choices.applied_to(store.settings.report_options if store else ReportOptions())
+    return Settings(request.method, threshold, save | pictures_for(reports), reports, request.max_megapixels, options)
 
 
 def _refuse_outputs_as_sources(folder: Path, inputs: Iterable[Input]) -> None:
@@ -142,6 +148,10 @@ def _refuse_outputs_as_sources(folder: Path, inputs: Iterable[Input]) -> None:
 
 def _refuse_foreign_files(folder: Path, settings: Settings, store: Store | None) -> None:
     """Refuses to write where the user's own files could be replaced."""
+    if deployments := settings.report_options.deployments:
+        report_paths = {(folder / file).resolve() for file in report_files(settings.reports)}
+        if Path(deployments.path).resolve() in report_paths:
+            raise CrypsisError(f"{deployments.path} is where a report goes; save the deployments under another name")
     if store:
         ours = store.settings.save.union(*{entry.source.saved for entry in store.entries.values()})
         names = [*(settings.save - ours), *report_files(settings.reports - store.settings.reports)]

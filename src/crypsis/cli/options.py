@@ -17,6 +17,9 @@ Backend = Annotated[runtime.Backend, Option(help="auto: the fastest on this mach
 Precision = Annotated[runtime.Precision, Option(help="auto: the fastest that keeps the accuracy here.")]
 Device = Annotated[str, Option(help="auto, cpu, mps, cuda (all GPUs), cuda:1, or a list with commas.")]
 Megapixels = Annotated[float, Option(min=0, help="Larger photos are refused before they are decoded.")]
+PixelsPerMm = Annotated[
+    float | None, Option(help="The photos' scale, for the objects' sizes in millimetres. 0 gives them in pixels.")
+]
 Recipe = Annotated[Path | None, Option(help="A TOML file of settings.")]
 Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One training setting. Repeatable.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")]

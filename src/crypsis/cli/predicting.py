@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from crypsis.cli.options import Backend, Device, Megapixels, Model, Precision
+from crypsis.cli.options import Backend, Device, Megapixels, Model, PixelsPerMm, Precision
 from crypsis.common.errors import CrypsisError, name_some
 from crypsis.common.words import words
 from crypsis.data.example import EXAMPLE_PHOTO
@@ -14,6 +14,14 @@ from crypsis.models.registry import DEFAULT_MODEL
 from crypsis.results.reports import REPORTS, parse_reports
 
 REPORT_NAMES = ", ".join(REPORTS)
+EventGap = Annotated[
+    float | None,
+    Option(metavar="MINUTES", help="An event ends after so long without an object. By default the folder's, or 30."),
+]
+Deployments = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Each camera's place, times and clock. The reports that use it write a template."),
+]
 
 
 def predict(
@@ -25,6 +33,9 @@ def predict(
         float | None, Option(help="The score from which a photo holds something. By default the folder's, or 0.5.")
     ] = None,
     report: Annotated[str, Option(help=f"Reports to keep up to date: any of {REPORT_NAMES}.")] = "",
+    event_gap: EventGap = None,
+    deployments: Deployments = None,
+    pixels_per_mm: PixelsPerMm = None,
     stride: Annotated[int, Option(min=1, help="Take every Nth frame of a video.")] = 1,
     camera: Annotated[
         Literal["auto", "fixed", "moving"],
@@ -54,6 +65,9 @@ def predict(
         save=save,
         threshold=threshold,
         report=report,
+        event_gap=event_gap,
+        deployments=deployments,
+        pixels_per_mm=pixels_per_mm,
         stride=stride,
         camera=camera,
         iterations=iterations,
@@ -82,10 +96,16 @@ def report(
     out: Annotated[Path, Argument(help="An output folder of crypsis predict.")],
     to: Annotated[str, Option(help=f"Any of {REPORT_NAMES}.")] = "html,csv,coco,megadetector",
     threshold: Annotated[float | None, Option(help="Apply another threshold to the results and their files.")] = None,
+    event_gap: EventGap = None,
+    deployments: Deployments = None,
+    pixels_per_mm: PixelsPerMm = None,
 ) -> None:
     """Write a gallery and tables of earlier results, or change their threshold, without the model."""
     from crypsis.batch.update import report_on
     from crypsis.inference.detector import check_threshold
+    from crypsis.results.report_options import ReportChoices
 
-    for path in report_on(out, parse_reports(words(to)), None if threshold is None else check_threshold(threshold)):
+    threshold = None if threshold is None else check_threshold(threshold)
+    choices = ReportChoices(event_gap, deployments, pixels_per_mm)
+    for path in report_on(out, parse_reports(words(to)), threshold, choices):
         print(path)

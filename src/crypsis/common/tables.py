@@ -13,9 +13,9 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if risky else cell
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Writes a whole table or none, as UTF-8 with the byte order mark by which Excel knows it."""
-    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], encoding: str = "utf-8-sig") -> None:
+    """Writes a whole table or none; by default as UTF-8 with the byte order mark by which Excel knows it."""
+    with replacing(path) as partial, partial.open("w", newline="", encoding=encoding, errors="replace") as file:
         writer = csv.writer(file)
         writer.writerow(header)
         writer.writerows(map(as_text, row) for row in rows)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import count
 
 LONGEST_PART = 255  # bytes in the name of a file or folder
-PICTURE_SUFFIXES = (".png", ".jpg", ".mp4")
+PICTURE_SUFFIXES = (".png", ".jpg", ".mp4", ".csv")
 SUFFIX_LENGTH = 4
 
 

@@ -18,11 +18,12 @@ class Kind(StrEnum):
     ITERATIONS = "iterations"
     THUMBNAILS = "thumbnails"
     STILLS = "stills"  # a video's frames as they are, for tools that open no video
+    MEASURES = "measures"  # not a picture, but made and kept like one: a table of the objects' camouflage
 
 
 NEED_THE_MODEL = frozenset([Kind.PROBS, Kind.ITERATIONS])  # the others can be drawn again from a record
 NEED_NO_PHOTO = frozenset([Kind.MASKS])
-FOLLOW_THE_THRESHOLD = frozenset([Kind.MASKS, Kind.OVERLAYS, Kind.CUTOUTS, Kind.THUMBNAILS])
+FOLLOW_THE_THRESHOLD = frozenset([Kind.MASKS, Kind.OVERLAYS, Kind.CUTOUTS, Kind.THUMBNAILS, Kind.MEASURES])
 
 
 def parse_kinds(names: Iterable[str]) -> frozenset[Kind]:
@@ -46,6 +47,8 @@ def picture_path(name: str, kind: Kind, frame: int | None, longest_side: int) ->
         return None
     if kind is Kind.ITERATIONS:
         return f"{kind}/{name}/iteration-1.png"
+    if kind is Kind.MEASURES:
+        return f"{kind}/{name}.csv"
     as_jpeg = kind is Kind.THUMBNAILS or (kind in (Kind.OVERLAYS, Kind.STILLS) and longest_side <= JPEG_MAX_SIDE)
     return f"{kind}/{name}.{'jpg' if as_jpeg else 'png'}"
 

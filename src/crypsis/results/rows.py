@@ -4,7 +4,7 @@ from crypsis.results.records import Record, Result
 
 COLUMNS = (
     *("path", "frame", "time", "taken", "status", "score", "objects", "area", "width", "height", "mask", "error"),
-    *("whereabouts", "model", "camera", "burst"),
+    *("whereabouts", "model", "camera", "burst", "kinds", "verdict", "model_score"),
 )
 Row = dict[str, str | int | float | None]
 
@@ -19,4 +19,6 @@ def row(record: Record) -> Row:
         cells |= {"frame": record.frame, "time": record.time, "taken": record.taken, "score": record.score}
         cells |= {"objects": len(record.objects), "area": sum(part.area for part in record.objects)}
         cells |= {"width": record.width, "height": record.height, "mask": record.mask}
+        cells["kinds"] = "|".join(dict.fromkeys(part.kind for part in record.objects if part.kind)) or None
+        cells |= {"verdict": record.verdict and record.verdict.value, "model_score": record.model_score}
     return cells

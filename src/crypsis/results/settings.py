@@ -1,7 +1,7 @@
 """`run.json`: the choices that belong to an output folder."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from crypsis.common.errors import CrypsisError
@@ -9,6 +9,7 @@ from crypsis.common.files import write_file
 from crypsis.data.folders import RUN_FILE
 from crypsis.results.pictures import Kind
 from crypsis.results.records import Method
+from crypsis.results.report_options import ReportOptions
 from crypsis.results.reports import REPORTS, parse_reports
 
 FORMAT = 2
@@ -24,6 +25,7 @@ class Settings:
     save: frozenset[Kind]
     reports: frozenset[str]
     max_megapixels: float
+    report_options: ReportOptions = ReportOptions()
 
 
 def read_settings(folder: Path) -> Settings | None:
@@ -45,6 +47,7 @@ def read_settings(folder: Path) -> Settings | None:
             save=frozenset(map(Kind, options["save"])),
             reports=parse_reports(fields["reports"]),
             max_megapixels=float(options["max_megapixels"]),
+            report_options=ReportOptions.from_fields(**fields.get("report_options", {})),
         )
     except (ValueError, KeyError, TypeError):
         raise CrypsisError(f"{path} is damaged, or not from Crypsis; choose another output folder") from None
@@ -64,7 +67,8 @@ def write_settings(folder: Path, settings: Settings) -> None:
         "max_megapixels": float(settings.max_megapixels),
     }
     fields = {"format": FORMAT, "model": method.model, "model_hash": method.model_hash, "options": options}
-    content = json.dumps(fields | {"reports": sorted(settings.reports)}, indent=2).encode() + b"\n"
+    reports = {"reports": sorted(settings.reports), "report_options": asdict(settings.report_options)}
+    content = json.dumps(fields | reports, indent=2).encode() + b"\n"
     path = folder / RUN_FILE
     if not (path.is_file() and path.read_bytes() == content):
         write_file(path, content, durable=True)

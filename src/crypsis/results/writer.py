@@ -33,7 +33,8 @@ class Writer:
     def change_settings(self, settings: Settings) -> None:
         """Stores the folder's choices."""
         earlier = self.store.settings
-        if settings.threshold != earlier.threshold or settings.save != earlier.save:
+        other_options = settings.report_options != earlier.report_options
+        if settings.threshold != earlier.threshold or settings.save != earlier.save or other_options:
             self.withdraw_reports()
         write_settings(self.folder, settings)
         self.store.settings = settings

@@ -9,9 +9,9 @@ import torch
 from crypsis.common.parallel import threaded_map
 from crypsis.common.progress import note, progress
 from crypsis.data.datasets import Example
+from crypsis.evaluation.measures.contrast import Reading, contrastive_index
 from crypsis.models.cyclegan import CycleGan
 from crypsis.synthesis.adversaries import Adversaries
-from crypsis.synthesis.contrast import Reading, contrastive_index
 from crypsis.synthesis.inputs import read_pair
 from crypsis.synthesis.settings import TranslatorSettings
 from crypsis.synthesis.translator import Translator, preprocessing

@@ -18,8 +18,8 @@ from crypsis.data.charts import save_sheet
 from crypsis.data.datasets import Example
 from crypsis.data.labels import encode_mask
 from crypsis.data.photos import write_image
+from crypsis.evaluation.measures.contrast import Reading, contrastive_index
 from crypsis.inference.drawing import fitted
-from crypsis.synthesis.contrast import Reading, colour_distance, contrastive_index
 from crypsis.synthesis.inputs import check_enough, read_like, read_pair, read_salient, read_unlabelled_pixels
 from crypsis.synthesis.learning import learn
 from crypsis.synthesis.settings import TranslatorSettings
@@ -84,7 +84,7 @@ def _write_samples(
             pair = (rgb, translator.translate(rgb, mask))
             indices = [contrastive_index(picture, mask, reading) for picture in pair]
             kept = indices[1] <= threshold
-            rows.append([example.name, kept, *indices, *(colour_distance(picture, mask) for picture in pair)])
+            rows.append([example.name, kept, *indices, *(_colour_distance(picture, mask) for picture in pair)])
             if kept:
                 write_image(folder / "images" / f"{example.name}.png", pair[1])
                 content = encode_mask(mask, read_unlabelled_pixels(example, mask.shape))
@@ -106,3 +106,8 @@ def _write_samples(
         summary |= dict(zip(COLUMNS[-2:], np.mean(distances, axis=0).tolist(), strict=True))
     write_file(folder / SUMMARY_FILE, json.dumps(summary, indent=2) + "\n")
     return summary
+
+
+def _colour_distance(rgb: np.ndarray, mask: np.ndarray) -> float:
+    """Between the mean RGB colours of object and background."""
+    return float(np.linalg.norm(rgb[mask].mean(axis=0) - rgb[~mask].mean(axis=0)))

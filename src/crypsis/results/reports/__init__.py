@@ -19,11 +19,15 @@ class Report:
     needs: tuple[str, ...] = ()  # the kinds of picture that are saved for its sake
 
 
+CAMTRAP_DP_FILES = ("datapackage.json", "deployments.csv", "media.csv", "observations.csv")
 REPORTS = {
     "html": Report("gallery", ("gallery.html",), needs=("thumbnails",)),
     "csv": Report("spreadsheet", ("results.csv",)),
     "coco": Report("coco", ("coco.json",)),
     "megadetector": Report("megadetector", ("megadetector.json",)),
+    "objects": Report("objects", ("objects.csv",), needs=("measures",)),
+    "events": Report("events", ("events.csv", "cameras.csv")),
+    "camtrap-dp": Report("camtrap_dp", tuple(f"camtrap-dp/{file}" for file in CAMTRAP_DP_FILES)),
 }
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from crypsis.common.files import replacing
-from crypsis.results.records import Whereabouts
+from crypsis.results.records import Record, Result, Whereabouts
 from crypsis.results.store import Entry, Store
 
 
@@ -41,6 +41,11 @@ def corner_and_size(box: tuple[int, int, int, int]) -> list[int]:
     return [left, top, right - left, bottom - top]
 
 
+def without_nulls(**fields: Any) -> dict[str, Any]:
+    """The fields that are not None."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
 def write_json(path: Path, fields: dict[str, Any], **lists: Iterable[Any]) -> None:
     """Writes an object with `fields`, and with lists that never have to fit in memory."""
     with replacing(path) as partial, partial.open("w", encoding="ascii") as file:
@@ -50,6 +55,14 @@ def write_json(path: Path, fields: dict[str, Any], **lists: Iterable[Any]) -> No
             file.writelines(("," if place else "") + "\n" + json.dumps(item) for place, item in enumerate(items))
             file.write("\n]")
         file.write("}\n")
+
+
+def kind_numbers(records: Iterable[Record]) -> dict[str | None, int]:
+    """A number from 1 for each kind among the objects and candidates, by name. None, for no kind, comes last."""
+    results = (record for record in records if isinstance(record, Result))
+    kinds = {part.kind for result in results for part in result.objects + result.candidates}
+    in_order = sorted(kinds, key=lambda kind: (kind is None, kind or ""))
+    return {kind: number for number, kind in enumerate(in_order, 1)}
 
 
 def model_names(entries: Iterable[Entry], store: Store) -> str:

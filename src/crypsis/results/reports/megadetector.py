@@ -6,8 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from crypsis.data.photos import PHOTO_SUFFIXES
+from crypsis.inference.found import FoundObject
 from crypsis.results.records import Record, Result
-from crypsis.results.reports.by_path import by_path, corner_and_size, model_names, write_json
+from crypsis.results.reports.by_path import (
+    by_path,
+    corner_and_size,
+    kind_numbers,
+    model_names,
+    without_nulls,
+    write_json,
+)
 from crypsis.results.store import Store
 
 RATE_OF_A_FAILURE = -1  # the format's mark; it is allowed only beside `failure`
@@ -23,19 +31,24 @@ def write(store: Store) -> list[str]:
         "detector_metadata": {"typical_detection_threshold": store.settings.threshold},
         "remarks": chosen.remarks,
     }
+    fields: dict[str, Any] = {"info": info, "detection_categories": {"1": "animal"}}
+    kinds = {kind: str(number) for kind, number in kind_numbers(store.records(chosen.entries.values())).items() if kind}
+    if kinds:
+        fields["classification_categories"] = {number: kind for kind, number in kinds.items()}
     by_input = groupby(store.records(chosen.entries.values()), lambda record: record.source.name)
-    images = (_image(keys[name], records) for name, records in by_input)
-    write_json(
-        store.folder / "megadetector.json", {"info": info, "detection_categories": {"1": "animal"}}, images=images
-    )
+    images = (_image(keys[name], records, kinds) for name, records in by_input)
+    write_json(store.folder / "megadetector.json", fields, images=images)
     return chosen.remarks
 
 
-def _image(file: str, records: Iterator[Record]) -> dict[str, Any]:
+def _image(file: str, records: Iterator[Record], kinds: dict[str, str]) -> dict[str, Any]:
     detections, frames, last, error = [], [], None, None
+    verdicts = {}
     for record in records:
         if isinstance(record, Result):
-            detections += _detections(record)
+            detections += _detections(record, kinds)
+            if record.verdict:
+                verdicts[record.frame] = record.verdict
             frames += [] if record.frame is None else [record.frame]
             last = record
         else:
@@ -48,6 +61,8 @@ def _image(file: str, records: Iterator[Record]) -> dict[str, Any]:
     image = {"file": file, "detections": detections}
     if frames:
         image |= {"frame_rate": _frame_rate(last), "frames_processed": frames}
+    if verdicts:
+        image |= {"frame_verdicts": verdicts} if frames else {"verdict": last.verdict}
     # The format allows no detections beside a `failure`, and those of a damaged video's other frames count.
     return image | ({"warning": error} if error else {})
 
@@ -59,17 +74,21 @@ def _frame_rate(result: Result) -> float:
     return round(result.frame / result.time, 3) if result.frame and result.time else 0.0
 
 
-def _detections(result: Result) -> list[dict[str, Any]]:
+def _detections(result: Result, kinds: dict[str, str]) -> list[dict[str, Any]]:
     parts, sides = result.objects + result.candidates, [result.width, result.height] * 2
     best = max((part.score for part in parts), default=0) or 1
-    frame = {} if result.frame is None else {"frame_number": result.frame}
     return [
         {
             "category": "1",
             # The best part carries the photo's score, so that one threshold means the same in both tools.
             "conf": round(result.score * part.score / best, 4),
             "bbox": [round(value / side, 5) for value, side in zip(corner_and_size(part.box), sides, strict=True)],
-            **frame,
+            **without_nulls(frame_number=result.frame, verdict=result.verdict, classifications=_classes(part, kinds)),
         }
         for part in parts
     ]
+
+
+def _classes(part: FoundObject, kinds: dict[str, str]) -> list[list[Any]] | None:
+    """A kind that a person gave may have no score."""
+    return [[kinds[part.kind], 1.0 if part.kind_score is None else part.kind_score]] if part.kind else None
