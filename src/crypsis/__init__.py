@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from crypsis.batch.run import predict as predict
     from crypsis.common.errors import CrypsisError as CrypsisError
-    from crypsis.evaluation.scoring import evaluate as evaluate
     from crypsis.inference.detector import Detector as Detector
     from crypsis.inference.detector import load as load
     from crypsis.inference.found import Found as Found
+    from crypsis.results.evaluating import evaluate as evaluate
     from crypsis.results.view import Results as Results
     from crypsis.results.view import open_results as open_results
     from crypsis.training.start import train as train
@@ -24,7 +24,7 @@ _HOMES = {
     "Detector": "inference.detector",
     "Found": "inference.found",
     "Results": "results.view",
-    "evaluate": "evaluation.scoring",
+    "evaluate": "results.evaluating",
     "load": "inference.detector",
     "open_results": "results.view",
     "predict": "batch.run",

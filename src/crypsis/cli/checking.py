@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit
 
 USES: dict[Any, str] = {"train": "to train on", "val": "to validate on", "test": "to test on", None: "in no split"}
+LABELS = {"mask": "masks", "scribble": "scribbles", "boxes": "labels of boxes", "present": "labels without a shape"}
 
 
 def check(
@@ -23,7 +24,12 @@ def check(
         if sides := report.sides:
             print(f"  longer side {min(sides)} to {max(sides)} px, median {median(sides):.0f}")
         for kind, shares in report.shares.items():
-            print(f"  {len(shares)} {kind}s, which mark {mean(shares):.1%} of the pixels")
+            print(f"  {len(shares)} {LABELS[kind]}, which mark {mean(shares):.1%} of the pixels")
+        if report.kinds:
+            counts = (f"{kind or 'without a kind'} {count}" for kind, count in report.kinds.items())
+            print(f"  objects: {', '.join(counts)}")
+        if report.cameras:
+            print(f"  {len(report.cameras)} cameras")
         for encoding, count in report.encodings.most_common():
             print(f"  {count} × {encoding}")
         for title, lines in (("note", report.remarks), ("problem", report.problems)):

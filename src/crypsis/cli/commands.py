@@ -19,6 +19,7 @@ for command in (
     training.train,
     evaluating.evaluate,
     checking.check,
+    converting.convert,
     serving.scribble,
     training.camouflage,
     converting.import_,

@@ -1,4 +1,4 @@
-"""`crypsis import` and `crypsis export`."""
+"""`crypsis convert`, `crypsis import` and `crypsis export`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,6 +6,18 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from crypsis.common.extras import require
+
+
+def convert(
+    data: Annotated[Path, Argument(help="A data set, a label file, or an output folder of predict.")],
+    out: Annotated[Path, Option("--out", "-o", help="A new folder for the photos and their labels.")],
+    to: Annotated[Literal["masks", "coco", "yolo"], Option(help="The format to write.")] = "masks",
+) -> None:
+    """Write labels or predictions as masks, COCO or YOLO, with a copy of their photos."""
+    from crypsis.annotation.convert import convert as write
+
+    conversion = write(data, out, to)
+    print(f"Wrote {conversion.photos} photos with {conversion.objects} objects to {out}")
 
 
 def import_(

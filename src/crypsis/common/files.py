@@ -49,6 +49,14 @@ def write_file(path: Path, content: bytes | str, durable: bool = False) -> None:
         partial.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
 
 
+def read_text(path: Path) -> str:
+    """A user's text file, which must be UTF-8, with or without a byte order mark."""
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise CrypsisError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
 def remove_partials(folder: Path) -> None:
     """Deletes the half-written files below a folder."""
     for parent, _, names in os.walk(folder):

@@ -1,6 +1,12 @@
-"""Lists of names as users give them."""
+"""Names as users give them."""
 
+import unicodedata
 from collections.abc import Iterable
+
+
+def normal(name: str) -> str:
+    """A name in one Unicode form, as macOS stores accents decomposed."""
+    return unicodedata.normalize("NFC", name)
 
 
 def words(names: str | Iterable[str]) -> list[str]:

@@ -14,6 +14,8 @@ from crypsis.common.progress import progress
 from crypsis.data.catalogue import read_catalogue
 from crypsis.data.datasets import Dataset, Example, arrange
 from crypsis.data.labels import OBJECT, check_shapes_alike
+from crypsis.data.labels.drawings import DrawingReader
+from crypsis.data.labels.objects import painted
 from crypsis.data.layouts.splits import Split
 from crypsis.data.photos import Photo, read_photo
 
@@ -31,6 +33,8 @@ class Audit:
     sides: list[int] = field(default_factory=list)  # the longer one of each photo
     encodings: Counter[str] = field(default_factory=Counter)  # labels, by how they are read
     shares: dict[str, list[float]] = field(default_factory=dict)  # of pixels marked, by kind of label
+    kinds: Counter[str | None] = field(default_factory=Counter)  # objects of each; None counts those without one
+    cameras: set[str] = field(default_factory=set)
     problems: list[str] = field(default_factory=list)  # files that training refuses or leaves out
     remarks: list[str] = field(default_factory=list)  # files that it can use all the same
     signatures: dict[Split, dict[Path, np.ndarray]] = field(default_factory=dict)
@@ -41,12 +45,19 @@ def audit(root: Path) -> Audit:
     dataset = arrange(read_catalogue(root))
     report = Audit(root, len(dataset.splits), Counter(dataset.splits.values()))
     report.problems, report.remarks = _pairing_problems(dataset), list(dataset.catalogue.remarks)
+    report.kinds.update(dict.fromkeys(dataset.catalogue.kinds, 0))
+    report.cameras = {entry.camera for entry in dataset.catalogue.entries.values() if entry.camera}
     labels: dict[Path, list[Example]] = defaultdict(list)
     for example in dataset.examples + dataset.validation + dataset.test + dataset.outside + dataset.unused:
         labels[example.photo].append(example)
     photos = [photo for photo, split in dataset.splits.items() if split or photo in labels]
+    has_kinds = bool(report.kinds)
+
+    def inspect(photo: Path) -> Audit:
+        return _inspect(photo, dataset.splits[photo], labels.get(photo, []), has_kinds)
+
     with progress(f"Checking {root.name}", len(photos)) as advance:
-        for part in threaded_map(lambda photo: _inspect(photo, dataset.splits[photo], labels.get(photo, [])), photos):
+        for part in threaded_map(inspect, photos):
             _add(report, part)
             advance(1)
     report.problems = list(dict.fromkeys(report.problems))  # every mask of an ambiguous folder says the same
@@ -57,7 +68,8 @@ def _pairing_problems(dataset: Dataset) -> list[str]:
     unlabelled = list(dataset.unlabelled)
     if tested := {example.photo for example in dataset.test}:  # a test split may well have no labels at all
         unlabelled += [photo for photo, split in dataset.splits.items() if split == "test" and photo not in tested]
-    problems = dataset.catalogue.conflicts + dataset.faults
+    problems = dataset.catalogue.faults + dataset.catalogue.conflicts + dataset.faults
+    problems += [reader.missing for reader in dataset.catalogue.homeless]
     problems += [f"{path}: no photo for this label" for path in dataset.orphans]
     problems += [f"{path}: no label for this photo" for path in unlabelled]
     return problems if dataset.splits else [*problems, f"{dataset.catalogue.root}: holds no photos"]
@@ -66,6 +78,7 @@ def _pairing_problems(dataset: Dataset) -> list[str]:
 def _add(report: Audit, part: Audit) -> None:
     report.sides += part.sides
     report.encodings += part.encodings
+    report.kinds.update(part.kinds)
     report.problems += part.problems
     report.remarks += part.remarks
     for split, signatures in part.signatures.items():
@@ -74,7 +87,7 @@ def _add(report: Audit, part: Audit) -> None:
         report.shares.setdefault(kind, []).extend(shares)
 
 
-def _inspect(path: Path, split: Split | None, examples: list[Example]) -> Audit:
+def _inspect(path: Path, split: Split | None, examples: list[Example], has_kinds: bool) -> Audit:
     try:
         photo = read_photo(path, min_side=8 * SIGNATURE_SIDE)
     except CrypsisError as error:
@@ -84,18 +97,21 @@ def _inspect(path: Path, split: Split | None, examples: list[Example]) -> Audit:
         report.signatures = {split: {path: _signature(photo.rgb)}}
     for example in examples:
         try:
-            marked = _inspect_mask(example, report) if example.kind == "mask" else _inspect_scribbles(example, report)
-            _inspect_shape(example, marked, photo, report)
+            _inspect_shape(example, INSPECTIONS[example.kind](example, report), photo, report)
+            if has_kinds and example is examples[0]:
+                report.kinds.update(one.kind for one in example.read_objects((photo.width, photo.height)).objects)
         except CrypsisError as error:
             report.problems.append(str(error))
-    if len(examples) > 1 and (examples[0].kind == "scribble" or examples[1].kind == "mask"):
-        report.remarks.append(f"{examples[1].label}: not used, as the page's {examples[0].label} comes first")
+    if len(examples) > 1 and (examples[0].kind == "scribble" or examples[1].kind != "scribble"):
+        report.remarks.append(f"{examples[1].place}: not used, as the page's {examples[0].label} comes first")
     return report
 
 
 def _inspect_mask(example: Example, report: Audit) -> np.ndarray:
     mask = example.read_mask()
     objects = mask.objects
+    if isinstance(example.reader, DrawingReader):  # shapes cannot be inverted, nor empty by mistake
+        return objects
     if not objects.any() and mask.unlabelled is not None:
         report.remarks.append(f"{example.label}: has unlabelled pixels, but no object")
     elif not objects.any():
@@ -114,6 +130,20 @@ def _inspect_scribbles(example: Example, report: Audit) -> np.ndarray:
     return scribbles
 
 
+def _inspect_boxes(example: Example, report: Audit) -> np.ndarray:
+    assert example.source
+    annotation = example.source.read_objects()
+    return painted(annotation.objects, annotation.width, annotation.height)
+
+
+INSPECTIONS = {
+    "mask": _inspect_mask,
+    "scribble": _inspect_scribbles,
+    "boxes": _inspect_boxes,
+    "present": _inspect_boxes,
+}
+
+
 def _inspect_shape(example: Example, marked: np.ndarray, photo: Photo, report: Audit) -> None:
     assert example.label and example.reader
     report.encodings[f"{example.kind}, {example.reader.describe(example.label)}"] += 1
@@ -121,7 +151,7 @@ def _inspect_shape(example: Example, marked: np.ndarray, photo: Photo, report: A
     if marked.shape != (photo.height, photo.width):
         check_shapes_alike(example.label, marked.shape, (photo.height, photo.width), "photo")
         sizes = f"{marked.shape[1]}×{marked.shape[0]}, its photo {photo.width}×{photo.height}"
-        report.remarks.append(f"{example.label}: is {sizes}; it will be resized")
+        report.remarks.append(f"{example.place}: is {sizes}; it will be resized")
 
 
 def _signature(rgb: np.ndarray) -> np.ndarray:

@@ -1,12 +1,23 @@
 """Every photo in a folder with all its labels, whatever the layout. Data sets and the page both start from it."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
-from crypsis.common.errors import CrypsisError, describe
-from crypsis.data.folders import LABEL_FOLDER, files_below
-from crypsis.data.layouts.page import PageFolder, find_page_folders, is_below
-from crypsis.data.layouts.paired import LABEL_FOLDERS, PHOTO_FOLDERS, find_paired
+import numpy as np
+
+from crypsis.common.errors import CrypsisError, describe, name_some
+from crypsis.data.folders import LABEL_FOLDER, RESULTS_FILE, files_below
+from crypsis.data.label_files.files import SetFiles
+from crypsis.data.label_files.reading import LabelFiles, read_label_files
+from crypsis.data.labels import Mask, ScribbleSet
+from crypsis.data.labels.classes import kind_name
+from crypsis.data.labels.drawings import DrawingReader
+from crypsis.data.labels.kind_marks import MARKS_FOLDER, nearest_kind, read_marks
+from crypsis.data.labels.objects import Annotation
+from crypsis.data.layouts.page import PageFolder, find_page_folders
+from crypsis.data.layouts.paired import LABEL_FOLDERS, PHOTO_FOLDERS, find_paired, parts_holding
 from crypsis.data.layouts.pairing import NameIndex, Pairing, pair_labels
 from crypsis.data.layouts.part import (
     KINDS,
@@ -15,6 +26,7 @@ from crypsis.data.layouts.part import (
     Part,
     Reader,
     distinct_names,
+    is_below,
     label_folder,
     stem_in,
 )
@@ -22,6 +34,7 @@ from crypsis.data.layouts.side_by_side import find_side_by_side
 from crypsis.data.layouts.splits import Split, name_splits
 from crypsis.data.photos import PHOTO_SUFFIXES
 
+LABEL_FILE_SUFFIXES = (".json", ".yaml", ".yml")  # of a file that may be given in place of its set
 ROLE_FOLDERS = frozenset(PHOTO_FOLDERS).union(*LABEL_FOLDERS.values())
 
 
@@ -29,8 +42,28 @@ ROLE_FOLDERS = frozenset(PHOTO_FOLDERS).union(*LABEL_FOLDERS.values())
 class Label:
     """A label file, and the reader that knows how its folder is encoded."""
 
-    path: Path
+    path: Path  # one file may serve many photos
     reader: Reader
+    marks: Path | None = None  # the file of points that name its objects' kinds
+
+    def read_mask(self) -> Mask:
+        """A label of masks or boxes as one mask, at the label's own size. What lies in a mere box is unlabelled."""
+        assert not isinstance(self.reader, ScribbleSet)
+        return self.reader.read(self.path)
+
+    def read_scribbles(self) -> np.ndarray:
+        """A label of scribbles as H×W uint8: 0 unlabelled, 1 object, 2 background."""
+        assert isinstance(self.reader, ScribbleSet)
+        return self.reader.read(self.path)
+
+    def read_objects(self) -> Annotation:
+        """Its objects with their kinds, at the label's own size. Of scribbles, each stroke on an object is one."""
+        annotation = self.reader.read_objects(self.path)
+        if not (marks := read_marks(self.marks) if self.marks else []):
+            return annotation
+        size = (annotation.width, annotation.height)
+        kinds = [nearest_kind(marks, one.pixels, one.box[:2], size) for one in annotation.objects]
+        return annotation.with_kinds([kind_name(kind) or None for kind in kinds])
 
 
 @dataclass
@@ -44,6 +77,7 @@ class Entry:
     given: dict[LabelKind, Label] = field(default_factory=dict)  # the set's own
     drawn: dict[LabelKind, Label] = field(default_factory=dict)  # the page's
     page: PageFolder | None = None  # where those are
+    camera: str | None = None  # if its label names one
 
 
 @dataclass
@@ -56,8 +90,34 @@ class Catalogue:
     entries: dict[Path, Entry] = field(default_factory=dict)  # by photo
     split_folders: dict[Path, Split] = field(default_factory=dict)  # directly in the root
     orphans: dict[Path, LabelFolder] = field(default_factory=dict)  # labels without a photo, and where each lies
+    homeless: list[DrawingReader] = field(default_factory=list)  # entries of label files whose photo is missing
+    file_splits: dict[Path, Split] = field(default_factory=dict)  # of the label files that are for one split
+    listed_kinds: list[str] = field(default_factory=list)  # those that label files and class tables name
+    faults: list[str] = field(default_factory=list)  # of malformed label files
     conflicts: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        """The set's kinds in its own order, then by name those that only marks give."""
+        labels = (label for entry in self.entries.values() for label in (*entry.given.values(), *entry.drawn.values()))
+        marked = set()
+        for label in labels:
+            with suppress(CrypsisError):  # a damaged file is named when its label is read
+                marked |= {kind_name(mark.kind) for mark in read_marks(label.marks)} if label.marks else set()
+        return list(dict.fromkeys(self.listed_kinds + sorted(marked - {""})))
+
+    @property
+    def has_mask_files(self) -> bool:
+        """Whether the set's own labels are images of masks."""
+        return any(labels.kind == "masks" for part in self.parts for labels in part.labels)
+
+    def refuse_faults(self) -> None:
+        """Raises `CrypsisError` if a label file is malformed, or a label may belong to two photos."""
+        if self.faults:
+            raise CrypsisError(f"these label files cannot be read; mend or remove them:{name_some(self.faults, 50)}")
+        if self.conflicts:
+            raise CrypsisError(f"{self.root}: pairing is ambiguous:{name_some(self.conflicts, 50)}")
 
     def split_of(self, files: list[Path]) -> dict[Path, Split | None]:
         """The split that each file's first folder names, or its second if the first is `images/` or the like."""
@@ -70,25 +130,39 @@ class Catalogue:
 
 
 def read_catalogue(root: Path, look_above: bool = True) -> Catalogue:
-    """Finds and pairs the files below a folder, and decodes none.
+    """Finds and pairs the files below a folder, and decodes no image. A label file in its place is read alone.
 
     With `look_above`, a split's folder also gets the labels that were drawn for it in the set that holds it.
     """
+    chosen = root if root.is_file() and root.suffix.lower() in LABEL_FILE_SUFFIXES else None
+    if chosen:
+        root = chosen.absolute().parents[1] if chosen.absolute().parent.name.lower() == "annotations" else chosen.parent
+        chosen = chosen.absolute() if root.is_absolute() else chosen
     if not root.is_dir():
-        raise CrypsisError(f"{root} is not a folder")
+        raise CrypsisError(f"{root} is not a folder, nor a JSON or YAML file of labels")
     catalogue = Catalogue(root)
     splits = name_splits(sorted(child.name for child in root.iterdir() if child.is_dir()))
     catalogue.split_folders = {root / name: split for name, split in splits.items()}
-    catalogue.parts = [part for folder in (root, *catalogue.split_folders) if (part := find_paired(folder))]
-    others = _other_images(catalogue)
-    if not catalogue.parts and (part := find_side_by_side(root, others)):
+    if not chosen:
+        catalogue.parts = [part for folder in (root, *catalogue.split_folders) if (part := find_paired(folder))]
+    others, rest = _other_files(catalogue)
+    if not catalogue.parts and not chosen and (part := find_side_by_side(root, others)):
         catalogue.parts, others = [part], []
+    label_files = _read_label_files(catalogue, others, rest, chosen)
+    if chosen:
+        others = [photo for photo in others if photo in label_files.readers]
+    if parts := parts_holding([root, *catalogue.split_folders], others, label_files.readers):
+        catalogue.parts += parts
+        others = sorted(set(others).difference(*(part.photos for part in parts)))
 
     for part in catalogue.parts:
         _add_part(catalogue, part)
     catalogue.entries |= {photo: Entry(photo, name, None) for photo, name in distinct_names(root, others).items()}
     for photo, split in catalogue.split_of(list(catalogue.entries)).items():
         catalogue.entries[photo].split = split
+    _add_label_files(catalogue, label_files)
+    if chosen:
+        return catalogue
 
     above = root.absolute().parent / LABEL_FOLDER
     if look_above and name_splits([root.absolute().name]) and above.is_dir():
@@ -98,11 +172,43 @@ def read_catalogue(root: Path, look_above: bool = True) -> Catalogue:
     return catalogue
 
 
-def _other_images(catalogue: Catalogue) -> list[Path]:
-    """The images outside the photo and label folders of the parts."""
+def _other_files(catalogue: Catalogue) -> tuple[list[Path], list[Path]]:
+    """The images outside the photo and label folders of the parts, and the rest of the files there."""
     skip = [folder for part in catalogue.parts for folder in (part.folder, *part.not_photos)]
     files = files_below(catalogue.root, lambda _, error: catalogue.remarks.append(f"not read: {describe(error)}"), skip)
-    return [file for file in files if file.suffix.lower() in PHOTO_SUFFIXES]
+    images, rest = list[Path](), list[Path]()
+    for file in files:
+        (images if file.suffix.lower() in PHOTO_SUFFIXES else rest).append(file)
+    predictions = {file.parent for file in rest if file.name == RESULTS_FILE}  # their reports are no labels
+    return images, [file for file in rest if file.parent not in predictions]
+
+
+def _read_label_files(catalogue: Catalogue, images: list[Path], rest: list[Path], chosen: Path | None) -> LabelFiles:
+    """A set of mask images has no other labels."""
+    photos = [photo for part in catalogue.parts for photo in part.photos] + images
+    files = SetFiles(catalogue.root, photos, rest, chosen)
+    if catalogue.has_mask_files:
+        unread = files.json_with("annotations")
+        return LabelFiles(remarks=[f"{file}: not read, as the set has masks; give it as a set" for file in unread])
+    found = read_label_files(files)
+    # In a folder that only the page has labelled, a broken file is hardly a label.
+    is_the_pages = not found.readers and not chosen and (catalogue.root / LABEL_FOLDER).is_dir()
+    (found.remarks if is_the_pages else found.faults).extend(files.broken)
+    return found
+
+
+def _add_label_files(catalogue: Catalogue, found: LabelFiles) -> None:
+    for photo, reader in found.readers.items():
+        entry, drawing = catalogue.entries[photo], reader.drawing
+        entry.given["boxes" if drawing.has_boxes or drawing.unmarked else "masks"] = Label(drawing.file, reader)
+        entry.camera = drawing.camera
+        if entry.split != "test":
+            entry.split = found.splits.get(photo, entry.split)
+    catalogue.homeless, catalogue.file_splits = found.homeless, found.file_splits
+    catalogue.listed_kinds += found.kinds
+    catalogue.faults += found.faults
+    catalogue.conflicts += found.conflicts
+    catalogue.remarks += found.remarks
 
 
 def _add_part(catalogue: Catalogue, part: Part) -> None:
@@ -114,7 +220,9 @@ def _add_part(catalogue: Catalogue, part: Part) -> None:
     for labels in part.labels:
         pairing = pair_labels([index], {file: stem_in(labels.folder, file) for file in labels.files})
         for photo, label in _taken(catalogue, pairing, labels).items():
-            catalogue.entries[photo].given[labels.kind] = label
+            marks = label.path.with_suffix(".json") if labels.kind == "scribbles" else None
+            catalogue.entries[photo].given[labels.kind] = _with_marks(label, marks)
+        catalogue.listed_kinds += labels.reader.table.kinds if labels.reader.table else []
 
 
 def _add_page(catalogue: Catalogue, holder: Path, page: PageFolder) -> None:
@@ -128,7 +236,12 @@ def _add_page(catalogue: Catalogue, holder: Path, page: PageFolder) -> None:
             if entry.page != page:
                 catalogue.remarks += [f"{old.path}: not used, as {label.path} is" for old in entry.drawn.values()]
                 entry.page, entry.drawn = page, {}
-            entry.drawn[kind] = label
+            marks = page.path / MARKS_FOLDER / label.path.relative_to(labels.folder).with_suffix(".json")
+            entry.drawn[kind] = _with_marks(label, marks)
+
+
+def _with_marks(label: Label, marks: Path | None) -> Label:
+    return replace(label, marks=marks) if marks and marks.is_file() else label
 
 
 def _taken(catalogue: Catalogue, pairing: Pairing, labels: LabelFolder) -> dict[Path, Label]:

@@ -9,12 +9,18 @@ import numpy as np
 from crypsis.common.errors import CrypsisError, name_some
 from crypsis.data.catalogue import Catalogue, Entry, Label, read_catalogue
 from crypsis.data.folders import LABEL_FOLDER
-from crypsis.data.labels import Mask, MaskSet, ScribbleSet
-from crypsis.data.layouts.part import KINDS, LabelKind, Reader, distinct_names, images_below, path_in, stem_in
+from crypsis.data.label_files.registry import FORMATS
+from crypsis.data.labels import Mask, check_shapes_alike
+from crypsis.data.labels.drawings import DrawingReader
+from crypsis.data.labels.objects import Annotation, LabelledObject
+from crypsis.data.layouts.part import LabelKind, Reader, distinct_names, images_below, path_in, stem_in
 from crypsis.data.layouts.splits import Split, find_listings, read_listing
+from crypsis.data.photos import upright_size
 
-Kind = Literal["mask", "scribble", "empty", "present"]
+Kind = Literal["mask", "boxes", "scribble", "empty", "present"]
 LabelChoice = Literal["auto", "masks", "scribbles"]
+Wanted = LabelChoice | Literal["shapes"]  # masks or boxes
+EXAMPLE_KINDS: dict[LabelKind, Kind] = {"masks": "mask", "boxes": "boxes", "scribbles": "scribble"}  # the best first
 
 
 @dataclass(frozen=True)
@@ -24,19 +30,61 @@ class Example:
     name: str  # the photo's path in its set, without the suffix
     photo: Path
     kind: Kind
-    label: Path | None = None
-    reader: Reader | None = field(default=None, compare=False, repr=False)
+    source: Label | None = field(default=None, compare=False, repr=False)
     validates: bool | None = None  # None unless its set has validation photos of its own
+    camera: str | None = None  # if its label names one
+    named_by: Label | None = field(default=None, compare=False, repr=False)  # the set's label, if another comes first
+
+    @property
+    def label(self) -> Path | None:
+        """The label's file, which may serve other photos too."""
+        return self.source.path if self.source else None
+
+    @property
+    def place(self) -> str:
+        """Where its label is, for a message."""
+        return self.reader.drawing.where if isinstance(self.reader, DrawingReader) else str(self.label)
+
+    @property
+    def reader(self) -> Reader | None:
+        """What knows the label's format."""
+        return self.source.reader if self.source else None
 
     def read_mask(self) -> Mask:
-        """The label of an example of the kind `mask`."""
-        assert self.label and isinstance(self.reader, MaskSet)
-        return self.reader.read(self.label)
+        """The label of an example of the kind `mask`, or of `boxes`, whose insides are unlabelled."""
+        assert self.source
+        return self.source.read_mask()
 
     def read_scribbles(self) -> np.ndarray:
         """The label of an example of the kind `scribble`, as H×W uint8: 0 unlabelled, 1 object, 2 background."""
-        assert self.label and isinstance(self.reader, ScribbleSet)
-        return self.reader.read(self.label)
+        assert self.source
+        return self.source.read_scribbles()
+
+    def read_objects(self, size: tuple[int, int] | None = None) -> Annotation:
+        """The label's objects with their kinds, at a width and height that are by default those of the upright photo.
+
+        An object that was drawn over the set's own label, without a kind, takes that of the object under it.
+        """
+        assert self.source
+        annotation = self.source.read_objects()
+        width, height = size or upright_size(self.photo)
+        check_shapes_alike(self.label, (annotation.height, annotation.width), (height, width), "photo")
+        annotation = annotation.resized(width, height)
+        if not self.named_by or all(one.kind for one in annotation.objects):
+            return annotation
+        named = self.named_by.read_objects().resized(width, height).objects
+        return annotation.with_kinds(one.kind or _kind_under(one, named) for one in annotation.objects)
+
+    def label_content(self) -> bytes:
+        """All that its label says of this photo, to tell whether it has changed."""
+        if isinstance(self.reader, DrawingReader):
+            return repr((self.reader.drawing.shapes, self.reader.drawing.size, self.camera)).encode()
+        return self.label.read_bytes() if self.label else b""
+
+
+def _kind_under(one: LabelledObject, named: list[LabelledObject]) -> str | None:
+    under = max(named, key=one.overlap, default=None)
+    return under.kind if under and one.overlap(under) else None
 
 
 @dataclass
@@ -59,25 +107,27 @@ class Dataset:
         return list(self.catalogue.orphans)
 
 
-def read_dataset(root: Path, labels: LabelChoice = "auto") -> Dataset:
-    """The set in a folder. With `auto`, the page's label comes before the set's, and a mask before scribbles."""
+def read_dataset(root: Path, labels: Wanted = "auto") -> Dataset:
+    """The set in a folder. With `auto`, the page's label comes first, and masks before boxes and scribbles."""
     dataset = arrange(read_catalogue(root), labels)
-    if conflicts := dataset.catalogue.conflicts:
-        raise CrypsisError(f"{root}: pairing is ambiguous:{name_some(conflicts, 50)}")
+    dataset.catalogue.refuse_faults()
     if not dataset.examples:
-        wanted = "masks or scribbles" if labels == "auto" else labels
+        wanted = {"auto": "masks, boxes or scribbles", "shapes": "masks or boxes"}.get(labels, labels)
         if dataset.validation or dataset.test or dataset.outside:
             raise CrypsisError(f"{root}: no training photo has {wanted}; val and test photos are never trained on")
         raise CrypsisError(f"{root}: no photo has {wanted}; a label has its photo's relative path and stem")
     return dataset
 
 
-def arrange(catalogue: Catalogue, labels: LabelChoice = "auto") -> Dataset:
+def arrange(catalogue: Catalogue, labels: Wanted = "auto") -> Dataset:
     """Sorts a catalogue's photos into splits. Unlike `read_dataset`, it refuses no set that has a layout."""
-    if not catalogue.parts and not catalogue.pages:
+    if not catalogue.parts and not catalogue.pages and not catalogue.faults + catalogue.conflicts:
+        if missing := [reader.missing for reader in catalogue.homeless]:
+            raise CrypsisError(f"no label has its photo below {catalogue.root}:{name_some(missing)}")
         raise CrypsisError(
             f"{catalogue.root} is no data set: expected images/ beside masks/ or scribbles/ (or Imgs, GT, labels and "
-            f"the like) with image files in them, a_mask.png beside a.jpg, or photos with a {LABEL_FOLDER}/ folder"
+            f"the like) with image files in them, a_mask.png beside a.jpg, photos with a {LABEL_FOLDER}/ folder, or "
+            f"photos with label files of {', '.join(FORMATS)}{name_some(catalogue.remarks)}"
         )
     dataset = Dataset(catalogue)
     dataset.splits = _apply_listings(catalogue, _splits_by_folder(catalogue), dataset.faults)
@@ -85,11 +135,8 @@ def arrange(catalogue: Catalogue, labels: LabelChoice = "auto") -> Dataset:
     has_validation = any(found[photo] for photo, split in dataset.splits.items() if split == "val")
     lists = {"train": dataset.examples, "val": dataset.validation, "test": dataset.test, None: dataset.outside}
     for photo, split in dataset.splits.items():
-        name, validates = catalogue.entries[photo].name, split == "val" if has_validation else None
-        examples = [
-            Example(name, photo, "mask" if kind == "masks" else "scribble", label.path, label.reader, validates)
-            for kind, label in found[photo]
-        ]
+        validates = split == "val" if has_validation else None
+        examples = [_example(catalogue.entries[photo], kind, label, validates) for kind, label in found[photo]]
         lists[split] += examples[:1]
         dataset.unused += examples[1:]
         if not examples and split in ("train", "val"):
@@ -97,10 +144,17 @@ def arrange(catalogue: Catalogue, labels: LabelChoice = "auto") -> Dataset:
     return dataset
 
 
-def _labels_in_order(entry: Entry, choice: LabelChoice) -> list[tuple[LabelKind, Label]]:
+def _example(entry: Entry, kind: LabelKind, label: Label, validates: bool | None) -> Example:
+    is_unmarked = isinstance(label.reader, DrawingReader) and label.reader.drawing.unmarked
+    own = next((entry.given[kind] for kind in EXAMPLE_KINDS if kind in entry.given), None)
+    example_kind = "present" if is_unmarked else EXAMPLE_KINDS[kind]
+    return Example(entry.name, entry.photo, example_kind, label, validates, entry.camera, None if own is label else own)
+
+
+def _labels_in_order(entry: Entry, choice: Wanted) -> list[tuple[LabelKind, Label]]:
     # The page takes over the set's strokes unless they contradict its label, so only its own copy counts.
-    given = {kind: label for kind, label in entry.given.items() if kind == "masks" or not entry.drawn}
-    kinds = [kind for kind in KINDS if choice in ("auto", kind)]
+    given = {kind: label for kind, label in entry.given.items() if kind != "scribbles" or not entry.drawn}
+    kinds = [kind for kind in EXAMPLE_KINDS if choice in ("auto", kind) or (choice == "shapes" and kind != "scribbles")]
     return [(kind, source[kind]) for source in (entry.drawn, given) for kind in kinds if kind in source]
 
 
@@ -122,7 +176,7 @@ def _apply_listings(
 ) -> dict[Path, Split | None]:
     """A listing picks its split's photos. A photo that is claimed twice is held out rather than trained on."""
     listed: dict[Split, list[Path]] = {}
-    for split, listing in find_listings(catalogue.root, catalogue.split_folders).items():
+    for split, listing in find_listings(catalogue.root, catalogue.split_folders, catalogue.has_mask_files).items():
         listed[split], missing = read_listing(listing, *_names_for_listing(catalogue, by_folder, split))
         if missing:
             fault = f"{listing} lists {len(missing)} photos that are missing, such as {missing[0]}"

@@ -35,6 +35,7 @@ UPRIGHT: dict[object, Image.Transpose] = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+ON_ITS_SIDE = (5, 6, 7, 8)  # the orientations that swap width and height
 
 FileSource = str | os.PathLike[str] | bytes
 PhotoSource = FileSource | Image.Image | np.ndarray
@@ -84,6 +85,19 @@ def read_header(source: FileSource) -> tuple[int, int, str | None]:
         return image.width, image.height, None if follows_the_pixels else _capture_time(image)
 
 
+def upright_size(source: FileSource) -> tuple[int, int]:
+    """Width and height as a viewer shows the photo."""
+    photo = read_photo(source, min_side=1)
+    return photo.width, photo.height
+
+
+def exif_turn(source: FileSource) -> Image.Transpose | None:
+    """The turn that stands a photo upright, if EXIF says that it is stored on its side."""
+    with opened(source) as image:
+        orientation = _exif(image, ExifTags.Base.Orientation)
+    return UPRIGHT[orientation] if orientation in ON_ITS_SIDE else None
+
+
 def decode_photo(picture: StoredPicture, name: object, min_side: int | None, max_megapixels: float) -> Photo:
     """Checks a picture against the limit, decodes it, and turns it upright."""
     check_pixels(name, picture.width, picture.height, max_megapixels)
@@ -98,7 +112,7 @@ def decode_photo(picture: StoredPicture, name: object, min_side: int | None, max
     _load(image)
     taken = _capture_time(image)
     reduced = image.width * image.height < picture.width * picture.height
-    on_its_side = _exif(image, ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    on_its_side = _exif(image, ExifTags.Base.Orientation) in ON_ITS_SIDE
     image = upright(image)
     width, height = image.size
     if reduced:

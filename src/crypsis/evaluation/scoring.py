@@ -1,6 +1,7 @@
 """Scoring a folder of prediction maps against a folder of masks."""
 
-import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +9,11 @@ import cv2
 import numpy as np
 
 from crypsis.common.errors import CrypsisError, name_some
+from crypsis.common.parallel import threaded_map
 from crypsis.common.progress import note, progress
-from crypsis.data.labels import Mask, check_shapes_alike, read_map
+from crypsis.data.labels import Mask, MaskSet, check_shapes_alike, read_map
 from crypsis.evaluation.metrics import CURVES, Scores, score_map
-from crypsis.evaluation.pairs import Pair, pair
+from crypsis.evaluation.pairs import Pair
 
 METRICS = {
     "s_measure": "S",
@@ -37,25 +39,14 @@ class SetScores:
     curves: dict[str, np.ndarray]  # the mean over the images
 
 
-def evaluate(
-    predictions: str | os.PathLike[str], masks: str | os.PathLike[str], stretch: bool = True
-) -> dict[str, float]:
-    """Scores maps against the masks of the same relative path and stem: `count`, and each of `METRICS`.
-
-    With `stretch`, each map is min-max stretched first, as in the field's papers.
-    """
-    return score_pairs(pair(Path(predictions), Path(masks)), stretch).summary
-
-
 def score_pairs(pairs: list[Pair], stretch: bool) -> SetScores:
     """Scores each map, and the set. With `stretch`, each map is min-max stretched first."""
-    by_mask = {one.truth.path: one for one in pairs}
     resized: set[str] = set()
-    open_only: dict[Path, bool] = {}  # whether a mask has unlabelled pixels and no object
+    open_only: dict[str, bool] = {}  # whether a mask has unlabelled pixels and no object
     peaks: set[int] = set()
 
-    def score(path: Path, mask: Mask) -> Scores:
-        prediction = by_mask[path].prediction
+    def score(one: Pair, mask: Mask) -> Scores:
+        prediction, path = one.prediction, one.truth.place
         levels, shape = read_map(prediction, stretch), mask.levels.shape
         if mask.unlabelled is not None and mask.unlabelled.all():
             raise CrypsisError(f"{path}: every pixel is unlabelled, so there is nothing to score; remove it")
@@ -70,23 +61,39 @@ def score_pairs(pairs: list[Pair], stretch: bool) -> SetScores:
             resized.add(str(prediction))
         return score_map(np.array(levels), mask.objects, stretch, mask.unlabelled)
 
-    scores: dict[Path, Scores] = {}
+    scores: dict[str, Scores] = {}
     with progress("Scoring", len(pairs)) as advance:
-        for masks in dict.fromkeys(one.truth.masks for one in pairs):
-            for path, found in masks.map(score, [one.truth.path for one in pairs if one.truth.masks is masks]):
-                advance(path not in scores)
-                scores[path] = found
+        for one, found in _with_masks(score, pairs):
+            advance(one.truth.name not in scores)
+            scores[one.truth.name] = found
     if resized:
         note(f"{len(resized)} maps were resized to their masks:{name_some(sorted(resized))}")
-    if doubtful := sorted(str(path) for path in open_only if open_only[path]):
+    if doubtful := sorted(path for path in open_only if open_only[path]):
         note(f"{len(doubtful)} masks hold unlabelled pixels but no object, and count as empty:{name_some(doubtful)}")
     if max(peaks) == 1 and not stretch:
         note("No map is above 1 of 255, so all are faint. If they are 0/1 masks, leave out --no-stretch")
 
-    per_image = {one.truth.name: _summarised(scores[path].single, scores[path].curves) for path, one in by_mask.items()}
+    names = [one.truth.name for one in pairs]
+    per_image = {name: _summarised(scores[name].single, scores[name].curves) for name in names}
     curves = {key: np.mean([one.curves[key] for one in scores.values()], axis=0) for key in CURVES}
     means = {key: float(np.mean([row[key] for row in per_image.values()])) for key in METRICS}
     return SetScores({"count": len(pairs), **_summarised(means, curves)}, per_image, curves)
+
+
+def _with_masks(work: Callable[[Pair, Mask], Scores], pairs: list[Pair]) -> Iterator[tuple[Pair, Scores]]:
+    """Does `work` with each pair's true mask, on threads. As in `MaskSet.map`, a pair may come again."""
+    by_set: dict[MaskSet, dict[Path, Pair]] = defaultdict(dict)
+    drawn = []
+    for one in pairs:
+        if isinstance(reader := one.truth.label.reader, MaskSet):
+            by_set[reader][one.truth.label.path] = one
+        else:
+            drawn.append(one)
+    by_path = {path: one for own in by_set.values() for path, one in own.items()}
+    for masks, own in by_set.items():
+        for path, scores in masks.map(lambda path, mask: work(by_path[path], mask), list(own)):
+            yield by_path[path], scores
+    yield from zip(drawn, threaded_map(lambda one: work(one, one.truth.label.read_mask()), drawn), strict=True)
 
 
 def _summarised(single: dict[str, float], curves: dict[str, np.ndarray]) -> dict[str, float]:

@@ -1,16 +1,14 @@
 """Results tables and curves, for several methods on several sets."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from crypsis.common.errors import CrypsisError
 from crypsis.common.files import write_file
 from crypsis.common.tables import write_csv
-from crypsis.data.layouts.paired import MASK_FOLDERS
-from crypsis.evaluation.pairs import pair
-from crypsis.evaluation.scoring import METRICS, SetScores, score_pairs
+from crypsis.evaluation.scoring import METRICS, SetScores
 
 Results = dict[tuple[str, str], SetScores]  # by method and set
 PAPER_COLUMNS = ("s_measure", "weighted_f", "e_mean", "mae")
@@ -23,24 +21,6 @@ LATEX_WORDS = {
 }
 
 
-def _named(folders: list[Path]) -> dict[str, Path]:
-    """By folder name; `CAMO/GT` and `hitnet/probs` are named after their parents."""
-    real = [folder.absolute() for folder in folders]
-    names = [f.parent.name if f.name.lower() in (*MASK_FOLDERS, "probs") else f.name for f in real]
-    if len(set(names)) < len(names):
-        raise CrypsisError(f"methods and sets are named after their folders, and these repeat: {', '.join(names)}")
-    return dict(zip(names, folders, strict=True))
-
-
-def compare(methods: list[Path], sets: list[Path], stretch: bool) -> Results:
-    """Each method's folder has a subfolder named after each set. With one set it may hold the maps itself."""
-    pairs = {}
-    for method, folder in _named(methods).items():
-        for name, masks in _named(sets).items():
-            pairs[method, name] = pair(folder / name if len(sets) > 1 or (folder / name).is_dir() else folder, masks)
-    return {key: score_pairs(files, stretch) for key, files in pairs.items()}
-
-
 def protocol(stretch: bool) -> str:
     """The sentence that says how maps were prepared."""
     return "Each map is min-max stretched, as in the field's papers." if stretch else "Maps are not stretched."
@@ -48,10 +28,19 @@ def protocol(stretch: bool) -> str:
 
 def markdown(results: Results) -> str:
     """A table of every metric, with a row per method and set."""
-    rows = [["Method", "Set", "Images", *METRICS.values()], ["---"] * (len(METRICS) + 3)]
-    for names, scores in results.items():
-        escaped = [re.sub(r"([\\|*_`<>\[\]])", r"\\\1", " ".join(name.split())) for name in names]
-        rows.append([*escaped, str(scores.summary["count"]), *(f"{scores.summary[key]:.3f}" for key in METRICS)])
+    rows = [[*names, *scores.summary.values()] for names, scores in results.items()]
+    return markdown_table(["Method", "Set", "Images", *METRICS.values()], rows)
+
+
+def markdown_table(header: Sequence[str], body: Sequence[Sequence[object]]) -> str:
+    """A table with aligned columns. Shares get three decimals, None a dash, and text stays text."""
+
+    def shown(cell: object) -> str:
+        if isinstance(cell, str):
+            return re.sub(r"([\\|*_`<>\[\]])", r"\\\1", " ".join(cell.split()))
+        return "-" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell)
+
+    rows = [list(map(shown, header)), ["---"] * len(header), *(list(map(shown, row)) for row in body)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows)
 

@@ -43,7 +43,7 @@ def fingerprint(examples: list[Example]) -> str:
     digest = hashlib.sha256()
     for example in examples:
         digest.update(json.dumps([example.name, example.kind, example.photo.stat().st_size]).encode())
-        digest.update(example.label.read_bytes() if example.label else b"")
+        digest.update(example.label_content())
     return digest.hexdigest()
 
 

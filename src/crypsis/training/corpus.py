@@ -61,6 +61,8 @@ def gather(data: Sequence[Path], labels: LabelChoice, empty: Sequence[Path], pre
     for root in data:
         dataset = read_dataset(root, labels)
         examples += dataset.examples + dataset.validation
+        if boxed := [str(example.photo) for example in examples if example.kind == "boxes"]:
+            raise CrypsisError(f"these photos have boxes, but training needs outlines or strokes:{name_some(boxed)}")
         _note_left_out(root, dataset)
     examples += [example for folder in empty for example in read_unlabelled(folder, "empty")]
     return examples + [example for folder in present for example in read_unlabelled(folder, "present")]
@@ -76,6 +78,8 @@ def _note_left_out(root: Path, dataset: Dataset) -> None:
             note(f"{root}: {len(paths)} {fault}, and are left out:{name_some([str(path) for path in paths], 50)}")
     if dataset.test:
         note(f"{root}: its {len(dataset.test)} test photos are left out")
+    if missing := [reader.missing for reader in dataset.catalogue.homeless]:
+        note(f"{root}: {len(missing)} labels have no photo, and are left out:{name_some(missing, 50)}")
     for line in dataset.faults + dataset.catalogue.remarks:
         note(line)
 

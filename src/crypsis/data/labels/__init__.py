@@ -1,7 +1,8 @@
 """The one label reader: masks, scribbles and prediction maps, however they were saved."""
 
 from crypsis.data.labels.maps import read_map
-from crypsis.data.labels.masks import Mask, MaskSet, encode_mask, read_mask
+from crypsis.data.labels.masks import MaskSet, encode_mask, read_mask
+from crypsis.data.labels.objects import Mask
 from crypsis.data.labels.pixels import check_shapes_alike
 from crypsis.data.labels.scribbles import (
     BACKGROUND,

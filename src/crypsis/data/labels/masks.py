@@ -4,7 +4,6 @@ import io
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +13,9 @@ from PIL import Image
 
 from crypsis.common.errors import CrypsisError
 from crypsis.common.parallel import threaded_map
+from crypsis.data.labels.classes import NO_CLASS, UNKNOWN, ClassTable
 from crypsis.data.labels.encoding import AmbiguousError, Encoding, Reading, decide
+from crypsis.data.labels.objects import Annotation, Mask, connected_pieces
 from crypsis.data.labels.pixels import BLACK, VOC_BORDER, WHITE, Pixels, source_name
 from crypsis.data.labels.survey import SQUARE_5, Survey, read_mask_pixels, survey
 from crypsis.data.photos import encode_image
@@ -22,24 +23,19 @@ from crypsis.data.photos import encode_image
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class Mask:
-    """Where the objects of one photo are."""
-
-    levels: np.ndarray  # H×W uint8: 0 for background or unlabelled, 255 for an object, and any soft edge
-    unlabelled: np.ndarray | None = None  # H×W bool, if there are such pixels
-
-    @property
-    def objects(self) -> np.ndarray:
-        """H×W bool, cut above 128 as the field does."""
-        return self.levels > 128
-
-
 class MaskSet:
     """The mask files of one folder. Their encoding is decided once, when it is first needed. Safe for threads."""
 
-    def __init__(self, folder: Path, files: Iterable[Path], values_are_classes: bool = False, ours: bool = False):
+    def __init__(
+        self,
+        folder: Path,
+        files: Iterable[Path],
+        values_are_classes: bool = False,
+        ours: bool = False,
+        table: ClassTable | None = None,
+    ) -> None:
         """With `ours`, the annotation page writes here too, so a file of 0 and 255 is as the page meant it."""
+        self.table = table
         self.folder, self.values_are_classes, self.ours = folder, values_are_classes, ours
         self._files = list(files)
         self._surveys: dict[Path, Survey] = {}
@@ -48,12 +44,52 @@ class MaskSet:
 
     def read(self, path: Path) -> Mask:
         """Raises CrypsisError if the file is no mask, or if the set is ambiguous."""
+        if (classes := self._named_classes(path)) is not None:
+            return Mask((classes > 0).view(np.uint8) * np.uint8(255), _unlabelled_among(classes))
+        pixels, reading = self._surveyed(path)
+        return _apply(reading, pixels, path)
+
+    def read_objects(self, path: Path) -> Annotation:
+        """Each connected piece of one value as an object. A value that the set's class table lacks is an error."""
+        if (classes := self._named_classes(path)) is not None:
+            assert self.table
+            objects = self.table.objects_among(classes)
+            return Annotation(classes.shape[1], classes.shape[0], objects, _unlabelled_among(classes), in_pieces=True)
+        pixels, reading = self._surveyed(path)
+        mask = _apply(reading, pixels, path)
+        marked = mask.objects
+        has_values = bool(reading and reading.background and reading.full is None)
+        colours = sorted(pixels.colours) if has_values else []
+        regions = (marked & pixels.where(colour) for colour in colours) if len(colours) > 2 else [marked]
+        kind = self._kind_of_all(path, marked, has_values and not pixels.colours <= {BLACK, WHITE})
+        objects = [piece for region in regions for piece in connected_pieces(region, kind)]
+        return Annotation(marked.shape[1], marked.shape[0], objects, mask.unlabelled, in_pieces=True)
+
+    def _named_classes(self, path: Path) -> np.ndarray | None:
+        """H×W class numbers, if the table names all that the file holds. 255 alone may be a plain mask's object."""
+        classes = self.table.classes_in(path) if self.table else None
+        if classes is None or classes.min() == UNKNOWN or (classes.min() == NO_CLASS and classes.max() <= 0):
+            return None
+        return classes
+
+    def _kind_of_all(self, path: Path, marked: np.ndarray, has_values: bool) -> str | None:
+        """The kind of the objects in a file whose values the table does not name."""
+        if not self.table:
+            return None
+        classes = self.table.classes_in(path) if has_values else None
+        if len(self.table.kinds) > 1 and classes is not None and (unknown := marked & (classes == UNKNOWN)).any():
+            raise self.table.unknown_in(path, unknown)
+        return self.table.kinds[0] if len(self.table.kinds) == 1 else None
+
+    def _surveyed(self, path: Path) -> tuple[Pixels, Reading | None]:
         pixels = read_mask_pixels(path)
         found = survey(pixels) if self.ours or path not in self._surveys else self._surveys[path]
-        return _apply(self._encoding_for(found).reading(found), pixels, path)
+        return pixels, self._encoding_for(found).reading(found)
 
     def describe(self, path: Path) -> str:
         """How the file is read, in words."""
+        if self.table and self._named_classes(path) is not None:
+            return f"classes as {self.table.file.name} names them"
         found = self._surveys.get(path) or survey(read_mask_pixels(path))
         return self._encoding_for(found).describe(found)
 
@@ -63,6 +99,9 @@ class MaskSet:
         Each file is first read as if it were a set of its own. Where the whole set then decides otherwise, its
         work is done again, and its path is yielded again with the result that counts.
         """
+        if self.table:
+            yield from zip(paths, threaded_map(lambda path: work(path, self.read(path)), paths), strict=True)
+            return
 
         def attempt(path: Path) -> tuple[Reading, Result] | None:
             pixels = read_mask_pixels(path)
@@ -116,6 +155,10 @@ def read_mask(source: Path | bytes) -> np.ndarray:
         return _apply(decide([found]).reading(found), pixels, source).objects
     except AmbiguousError as error:
         raise CrypsisError(f"{source_name(source)}: {error}") from None
+
+
+def _unlabelled_among(classes: np.ndarray) -> np.ndarray | None:
+    return classes == NO_CLASS if classes.min() == NO_CLASS else None
 
 
 def _apply(reading: Reading | None, pixels: Pixels, source: Path | bytes) -> Mask:

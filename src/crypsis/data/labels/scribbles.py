@@ -11,6 +11,8 @@ import numpy as np
 from PIL import Image
 
 from crypsis.common.errors import CrypsisError
+from crypsis.data.labels.classes import NO_CLASS, UNKNOWN, ClassTable
+from crypsis.data.labels.objects import Annotation, connected_pieces
 from crypsis.data.labels.pixels import is_lossy, source_name
 from crypsis.data.photos import opened, upright
 
@@ -26,9 +28,9 @@ class ContradictionError(CrypsisError):
 class ScribbleSet:
     """The scribble files of one folder."""
 
-    def __init__(self, files: Iterable[Path], ours: bool = False) -> None:
+    def __init__(self, files: Iterable[Path], ours: bool = False, table: ClassTable | None = None) -> None:
         """With `ours`, the annotation page writes here too, and its palette says nothing about other files."""
-        self._files, self.ours = list(files), ours
+        self._files, self.ours, self.table = list(files), ours, table
 
     def read(self, path: Path) -> np.ndarray:
         """Scribbles as H×W uint8: 0 unlabelled, 1 object, 2 background."""
@@ -38,7 +40,29 @@ class ScribbleSet:
         """How the file is read, in words."""
         return self._read(path)[1]
 
+    def read_objects(self, path: Path) -> Annotation:
+        """Each connected stroke on an object as an object. All that no stroke touches is unlabelled."""
+        scribbles = self.read(path)
+        if self.table and (classes := self._classes(path)) is not None:
+            strokes = self.table.objects_among(classes)
+        else:
+            only_kind = self.table.kinds[0] if self.table and len(self.table.kinds) == 1 else None
+            strokes = connected_pieces(scribbles == OBJECT, only_kind)
+        return Annotation(scribbles.shape[1], scribbles.shape[0], strokes, scribbles == UNLABELLED, in_pieces=True)
+
+    def _classes(self, path: Path) -> np.ndarray | None:
+        """H×W class numbers, if the file holds strokes of class values on a ground of 255, as ScribbleSup's do."""
+        classes = self.table.classes_in(path) if self.table else None
+        if not self.table or classes is None or (classes == NO_CLASS).mean() < 0.5:
+            return None
+        if classes.min() == UNKNOWN:
+            raise self.table.unknown_in(path, classes == UNKNOWN)
+        return classes
+
     def _read(self, path: Path) -> tuple[np.ndarray, str]:
+        if (classes := self._classes(path)) is not None:
+            scribbles = np.select([classes > 0, classes == 0], [OBJECT, BACKGROUND], UNLABELLED).astype(np.uint8)
+            return scribbles, "255 is unlabelled; 0 is background; other values are kinds"
         try:
             return _decode(path, by_colour=False)
         except ContradictionError:

@@ -7,7 +7,7 @@ from pathlib import Path
 from crypsis.data.folders import LABEL_FOLDER
 from crypsis.data.layouts.paired import PHOTO_FOLDERS
 from crypsis.data.layouts.pairing import NameIndex, Pairing, pair_labels
-from crypsis.data.layouts.part import LabelFolder, stem_in, subfolders
+from crypsis.data.layouts.part import LabelFolder, is_below, stem_in, subfolders
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,6 @@ class PageFolder:
         stems = {file: stem_in(labels.folder, file) for file in labels.files}
         own = {file: stem.removeprefix(self.prefix) for file, stem in stems.items() if stem.startswith(self.prefix)}
         return pair_labels(indexes, own, self.owner)
-
-
-def is_below(folder: Path, file: Path) -> bool:
-    """Whether a path starts with a folder's, as both are written."""
-    return file.parts[: len(folder.parts)] == folder.parts
 
 
 def find_page_folders(root: Path, photos: list[Path]) -> dict[Path, PageFolder]:

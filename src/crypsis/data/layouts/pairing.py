@@ -8,7 +8,8 @@ from enum import IntEnum
 from pathlib import Path
 
 from crypsis.common.errors import CrypsisError
-from crypsis.data.layouts.part import normal, path_in, stem_in
+from crypsis.common.words import normal
+from crypsis.data.layouts.part import path_in, stem_in
 from crypsis.data.photos import photo_size
 
 LABEL_WORDS = "masks?|gt|groundtruth|ground_truth|labels?|seg|segmentation|anno|annotation|scribbles?"

@@ -1,19 +1,22 @@
 """What every layout finds: photos, and the label files that go with them."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from crypsis.common.words import normal
 from crypsis.data.folders import walk
 from crypsis.data.labels import MaskSet, ScribbleSet
+from crypsis.data.labels.classes import find_class_table
+from crypsis.data.labels.drawings import DrawingReader
+from crypsis.data.layouts.splits import SPLIT_WORDS
 from crypsis.data.photos import PHOTO_SUFFIXES
 
-LabelKind = Literal["masks", "scribbles"]
-KINDS: tuple[LabelKind, ...] = ("masks", "scribbles")
-Reader = MaskSet | ScribbleSet
+LabelKind = Literal["masks", "boxes", "scribbles"]
+KINDS: tuple[LabelKind, ...] = ("masks", "scribbles")  # those that are image files
+Reader = MaskSet | ScribbleSet | DrawingReader
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class LabelFolder:
     kind: LabelKind
     folder: Path
     files: list[Path]
-    reader: Reader
+    reader: MaskSet | ScribbleSet
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,18 @@ class Part:
 def label_folder(kind: LabelKind, folder: Path, files: list[Path] | None = None, ours: bool = False) -> LabelFolder:
     """The labels in a folder, by default all its images. `ours` says that the annotation page writes there."""
     files = images_below(folder) if files is None else files
+    table = None if ours or not files else find_class_table(_places_of_a_table(folder, files[0]))
     if kind == "scribbles":
-        return LabelFolder(kind, folder, files, ScribbleSet(files, ours))
+        return LabelFolder(kind, folder, files, ScribbleSet(files, ours, table))
     declared = folder.name.startswith("SegmentationClass") or (folder.absolute().parent / "classes.txt").is_file()
-    return LabelFolder(kind, folder, files, MaskSet(folder, files, declared, ours))
+    return LabelFolder(kind, folder, files, MaskSet(folder, files, declared, ours, table))
+
+
+def _places_of_a_table(folder: Path, file: Path) -> list[Path]:
+    """Among the labels, beside their folder, or above the folder of their split."""
+    folder = folder.absolute()
+    in_split = folder.name.lower() in SPLIT_WORDS or folder.parent.name.lower() in SPLIT_WORDS
+    return [file.parent, folder, *folder.parents[: 1 + in_split]]
 
 
 def images_below(folder: Path) -> list[Path]:
@@ -61,9 +72,9 @@ def subfolders(folder: Path, names: Iterable[str]) -> list[Path]:
     return [children[name] for name in names if name in children]
 
 
-def normal(name: str) -> str:
-    """A name in one Unicode form, as macOS stores accents decomposed."""
-    return unicodedata.normalize("NFC", name)
+def is_below(folder: Path, file: Path) -> bool:
+    """Whether a path starts with a folder's, as both are written."""
+    return file.parts[: len(folder.parts)] == folder.parts
 
 
 def path_in(folder: Path, file: Path) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from crypsis.common.errors import CrypsisError
-from crypsis.data.layouts.part import normal
+from crypsis.common.files import read_text
+from crypsis.common.words import normal
 
 Split = Literal["train", "val", "test"]
 SPLIT_WORDS: dict[str, Split] = {
@@ -31,12 +31,17 @@ def name_splits(folder_names: Iterable[str]) -> dict[str, Split]:
     return {name: split for name, split in splits.items() if "train" in splits.values() or not matches[name][2]}
 
 
-def find_listings(root: Path, split_folders: dict[Path, Split]) -> dict[Split, Path]:
-    """Each split's listing: in the set, in that split's folder, or where Pascal VOC keeps it."""
+def splits_among(folder_names: Iterable[str]) -> set[Split]:
+    """The splits that the folders on one path name."""
+    return {SPLIT_WORDS[match[1].lower()] for match in map(SPLIT_NAME.fullmatch, folder_names) if match}
+
+
+def find_listings(root: Path, split_folders: dict[Path, Split], for_masks: bool) -> dict[Split, Path]:
+    """Each split's listing: in the set, in that split's folder, or where Pascal VOC keeps those of masks or boxes."""
     listings: dict[Split, Path] = {}
     for word, split in SPLIT_WORDS.items():
         own = [folder for folder, named in split_folders.items() if named in (split, "train")]
-        for folder in (root, *own, root / "ImageSets" / "Segmentation"):
+        for folder in (root, *own, root / "ImageSets" / ("Segmentation" if for_masks else "Main")):
             if (folder / f"{word}.txt").is_file():
                 listings.setdefault(split, folder / f"{word}.txt")
     return listings
@@ -47,10 +52,7 @@ def read_listing(listing: Path, photos: dict[str, Path], paths: dict[str, Path])
 
     `photos` has every name that a line may use, and `paths` those that may follow the folders of another machine.
     """
-    try:
-        lines = [normal(line.strip()) for line in listing.read_text("utf-8-sig").splitlines() if line.strip()]
-    except UnicodeDecodeError:
-        raise CrypsisError(f"{listing} is not UTF-8 text; save it as UTF-8") from None
+    lines = [normal(line.strip()) for line in read_text(listing).splitlines() if line.strip()]
     folded = {name.casefold(): photo for name, photo in photos.items()}
 
     def find(line: str) -> Path | None:

@@ -1,0 +1,1 @@
+"""Label formats that hold shapes as text, one file each."""

@@ -1,0 +1,1 @@
+"""The label formats that Crypsis writes, one file each."""
