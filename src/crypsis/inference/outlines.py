@@ -6,6 +6,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from crypsis.data.labels.run_lengths import unpacked
+
 OUTLINE_SIDE = 128  # an outline is traced on a grid with at most this many cells along the box's longer side
 OUTLINE_TOLERANCE = 0.8  # in those cells
 
@@ -16,7 +18,7 @@ def cropped_mask(rle: dict[str, Any], box: Box) -> np.ndarray:
     """The part of a COCO RLE within a box, as h×w bool."""
     left, top, right, bottom = box
     height = rle["size"][0]
-    ends = np.cumsum(_run_lengths(rle["counts"])).clip(left * height, right * height)
+    ends = np.cumsum(unpacked(rle["counts"])).clip(left * height, right * height)
     is_object = (np.arange(len(ends)) % 2).astype(np.uint8)
     columns = np.repeat(is_object, np.diff(ends, prepend=left * height)).reshape(right - left, height)
     return cv2.transpose(columns[:, top:bottom]).view(bool)
@@ -27,7 +29,7 @@ def outline(rle: dict[str, Any], box: Box) -> list[np.ndarray]:
     left, top, right, bottom = box
     step = ceil(max(right - left, bottom - top) / OUTLINE_SIDE)
     places = np.arange(left, right, step) * rle["size"][0] + np.arange(top, bottom, step)[:, None]
-    runs_before = np.searchsorted(np.cumsum(_run_lengths(rle["counts"])), places.T, side="right").T
+    runs_before = np.searchsorted(np.cumsum(unpacked(rle["counts"])), places.T, side="right").T
     contours, _ = cv2.findContours((runs_before % 2).astype(np.uint8, "C"), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     rings = [cv2.approxPolyDP(contour, OUTLINE_TOLERANCE, closed=True)[:, 0] for contour in contours]
     rings = [ring * step + (left, top) for ring in rings if len(ring) > 2]
@@ -40,20 +42,3 @@ def svg_path(rings: list[np.ndarray]) -> str:
     return "".join(
         f"M{ring[0, 0]} {ring[0, 1]}l{' '.join(map(str, np.diff(ring, axis=0).ravel().tolist()))}z" for ring in rings
     )
-
-
-def _run_lengths(text: str) -> np.ndarray:
-    """The runs that an RLE's `counts` holds: background first, down the columns. pycocotools gives only whole masks.
-
-    A character holds five bits of a signed number, lowest first, and a sixth that says whether more follow.
-    From the fourth on, a number is the difference to the run two places before it.
-    """
-    codes = np.frombuffer(text.encode(), np.uint8).astype(np.int64) - ord("0")
-    lasts = np.flatnonzero(codes & 0x20 == 0)
-    firsts = np.concatenate([[0], lasts[:-1] + 1])
-    sizes = lasts - firsts + 1
-    shifts = 5 * (np.arange(len(codes)) - np.repeat(firsts, sizes))
-    is_negative = codes[lasts] >> 4 & 1
-    runs = np.add.reduceat((codes & 0x1F) << shifts, firsts) - (is_negative << 5 * sizes)
-    runs[1::2], runs[2::2] = np.cumsum(runs[1::2]), np.cumsum(runs[2::2])
-    return runs

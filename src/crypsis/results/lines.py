@@ -98,7 +98,7 @@ def _record(fields: Fields, settings: Settings) -> Record:
 
 def decode_objects(parts: Iterable[Fields]) -> list[FoundObject]:
     """Objects from their fields in a line."""
-    return [FoundObject(**part | {"box": tuple(part["box"])}) for part in parts]
+    return [FoundObject(**Fields(part, box=tuple(part["box"]))) for part in parts]
 
 
 def _source(fields: Fields) -> Source:
