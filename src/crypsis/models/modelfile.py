@@ -89,3 +89,14 @@ def load(path: Path, options: dict[str, Any] | None = None) -> tuple[Network, Ca
         raise CrypsisError(f"the tensors in {path} do not fit a {card.network} network{changed}")
     network.load_state_dict(tensors, strict=False)
     return network.eval(), card, ranges
+
+
+def borrow_decoder(network: Network, path: Path) -> Card:
+    """Copies each tensor of a model file's decoder that fits the network, and returns the file's card."""
+    card, state = read_card(path), network.state_dict()
+    decoder = {key: value for key, value in safetensors.torch.load_file(path).items() if not key.startswith("encoder.")}
+    fitting = {key: value for key, value in decoder.items() if key in state and state[key].shape == value.shape}
+    if not fitting:
+        raise CrypsisError(f"no part of the decoder in {path} fits this network")
+    network.load_state_dict(fitting, strict=False)
+    return card

@@ -32,6 +32,7 @@ ARCHITECTURES = {
             for name, encoder, options in (
                 ("lynx-small", "vit_small_patch14_reg4_dinov2.lvd142m", {}),
                 ("lynx-base", "vit_base_patch14_reg4_dinov2.lvd142m", {"tracer": True}),
+                ("lynx-large", "vit_large_patch14_reg4_dinov2.lvd142m", {"tracer": True, "adapted_blocks": 10}),
             )
         },
         has_presence_head=True,

@@ -108,6 +108,8 @@ def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Networ
         card = replace(card, encoder=settings.encoder or card.encoder, hub=None, origin=None)
         network, card = modelfile.build(replace(card, options=card.options | options), settings.pretrained)
         card = replace(card, licence=f"that of your training data, and of the encoder timm/{card.encoder}")
+        if settings.decoder:
+            card = replace(card, licence=modelfile.borrow_decoder(network, locate(settings.decoder)).licence)
     size = settings.size or NAMED.get(settings.model, card).preprocessing.size  # the one that the preset trains up to
     for side in (size, *settings.frozen.sizes, *settings.tuned.sizes):
         if side % network.stride:

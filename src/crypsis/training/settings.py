@@ -83,6 +83,7 @@ class Settings(Section):
     scratch: bool = False
     encoder: str | None = None
     pretrained: bool = True
+    decoder: str | None = None  # with `scratch`: a model whose decoder is the start, as far as its shapes fit
     network: dict[str, Any] = {}
     size: Side | None = None
     labels: LabelChoice = "auto"
