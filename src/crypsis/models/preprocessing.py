@@ -2,16 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image
 
+# Of a view's longer side to its shorter. There are few, as a runtime prepares its kernels anew for each shape.
+ASPECTS = (1, 4 / 3, 3 / 2, 16 / 9, 5 / 2, 4)
+
+
+class Shape(NamedTuple):
+    """The size of a network's input, in pixels."""
+
+    height: int
+    width: int
+
+    @classmethod
+    def like(cls, aspect: float, side: int, stride: int) -> "Shape":
+        """About side×side pixels in all, with about this width over height, in multiples of `stride`."""
+        nearest = min(ASPECTS, key=lambda known: abs(np.log(known) - abs(np.log(aspect))))
+        shorter = max(round(side / stride / np.sqrt(nearest)), 2)
+        lengths = shorter * stride, max(round((side / stride) ** 2 / shorter), 2) * stride
+        return cls(*lengths) if aspect >= 1 else cls(*lengths[::-1])
+
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """A square resize, then (value / scale - mean) / std per RGB channel."""
+    """A resize, then (value / scale - mean) / std per RGB channel."""
 
     size: int
     resize: Literal["area", "antialiased", "linear"]
@@ -20,21 +38,26 @@ class Preprocessing:
     std: Sequence[float] = (0.229, 0.224, 0.225)
     detail: int | None = None  # a large photo may be decoded with as few as this many times `size` pixels a side
 
-    def resized(self, pixels: np.ndarray, size: int | None = None) -> np.ndarray:
-        """uint8 pixels at size×size, still on 0..255."""
-        size = size or self.size
-        height, width = pixels.shape[:2]
+    @property
+    def square(self) -> Shape:
+        """The input of a model that takes one look."""
+        return Shape(self.size, self.size)
+
+    def resized(self, pixels: np.ndarray, shape: Shape | None = None) -> np.ndarray:
+        """uint8 pixels in this shape, or else the square, still on 0..255."""
+        height, width = shape or self.square
+        old_height, old_width = pixels.shape[:2]
         if self.resize == "antialiased":
-            return np.asarray(Image.fromarray(pixels).resize((size, size), Image.Resampling.BILINEAR))
+            return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BILINEAR))
         if self.resize == "area":
-            shrunk = cv2.resize(pixels, (min(width, size), min(height, size)), interpolation=cv2.INTER_AREA)
-            return cv2.resize(shrunk, (size, size), interpolation=cv2.INTER_CUBIC)
+            shrunk = cv2.resize(pixels, (min(old_width, width), min(old_height, height)), interpolation=cv2.INTER_AREA)
+            return cv2.resize(shrunk, (width, height), interpolation=cv2.INTER_CUBIC)
         # Rows first, so that only those that are read become floats.
-        rows = np.clip((np.arange(size) + 0.5) * height / size - 0.5, 0, height - 1)
-        above, below = (pixels[pick(rows).astype(int)].reshape(size, -1) for pick in (np.floor, np.ceil))
+        rows = np.clip((np.arange(height) + 0.5) * old_height / height - 0.5, 0, old_height - 1)
+        above, below = (pixels[pick(rows).astype(int)].reshape(height, -1) for pick in (np.floor, np.ceil))
         share = (rows % 1).astype(np.float32)[:, None]
         mixed = above * (1 - share) + below * share
-        return cv2.resize(mixed.reshape(size, *pixels.shape[1:]), (size, size), interpolation=cv2.INTER_LINEAR)
+        return cv2.resize(mixed.reshape(height, *pixels.shape[1:]), (width, height), interpolation=cv2.INTER_LINEAR)
 
     def normalised(self, rgb: np.ndarray) -> np.ndarray:
         """h×w×3 on 0..255 to 3×h×w float32."""

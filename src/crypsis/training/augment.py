@@ -1,110 +1,71 @@
 """Random changes to a scene. All chance comes from the generator that is passed in."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from crypsis.models.preprocessing import Preprocessing
+from crypsis.models.preprocessing import Preprocessing, Shape
+from crypsis.training.composing import Picker, pasted, patchwork
 from crypsis.training.corpus import Scene
+from crypsis.training.crops import Random, close_up, empty_crop, zoomed
 from crypsis.training.settings import Augment
 
-Random = np.random.Generator
-LEAST_IN_CLOSE_UP = 0.35  # of the object
+
+@dataclass(frozen=True)
+class Others:
+    """Sources of other scenes to compose with; None where a run has none."""
+
+    empty: Picker | None = None
+    complete: Picker | None = None  # empty, or with a mask that leaves no pixel open
 
 
 def augment(
-    scene: Scene,
-    chances: Augment,
-    preprocessing: Preprocessing,
-    size: int,
-    random: Random,
-    pick_empty: Callable[[Random], Scene] | None,
+    scene: Scene, chances: Augment, preprocessing: Preprocessing, shape: Shape, random: Random, others: Others
 ) -> Scene:
-    """The scene at size×size. Empty crops and pasting need `pick_empty`, a source of empty scenes."""
-    draw = random.random()
-    if pick_empty and scene.kind == "mask" and draw < chances.paste:
-        scene = pasted(scene, pick_empty(random).resized(preprocessing, size), random)
-    elif pick_empty and scene.kind == "mask" and draw > 1 - chances.empty_crop and (crop := empty_crop(scene, random)):
-        scene = crop
-    elif scene.kind == "mask" and 0 <= draw - chances.paste < chances.close_up:
-        scene = close_up(scene, random)
-    elif random.random() < chances.zoom:
-        scene = zoomed(scene, random)
-    scene = scene.resized(preprocessing, size)
+    """A random view of the scene, in this shape and in other light."""
+    turns = int(random.integers(1, 4)) if random.random() < chances.turn else 0
+    unturned = Shape(shape.width, shape.height) if turns % 2 else shape
+    scene = _view(scene, chances, preprocessing, unturned, random, others).resized(preprocessing, unturned)
     rgb = scene.rgb
-    if random.random() < chances.colour:
+    if random.random() < chances.night:
+        rgb = darkened(rgb, random)
+    elif random.random() < chances.colour:
         rgb = recoloured(rgb, random)
     if random.random() < chances.blur:
         rgb = blurred(rgb, int(random.integers(128, 300)))
-    turns = random.choice([1, 2, 3]) if random.random() < chances.turn else 0
     return replace(scene, rgb=rgb).transformed(lambda pixels: np.rot90(pixels, turns))
 
 
-def cropped(scene: Scene, left: float, top: float, right: float, bottom: float) -> Scene:
-    """The part of a scene within a box in pixels, both ends included."""
-    window = np.s_[max(int(top), 0) : int(bottom) + 1, max(int(left), 0) : int(right) + 1]
-    return scene.transformed(lambda pixels: pixels[window])
-
-
-def zoomed(scene: Scene, random: Random) -> Scene:
-    """A crop around the object, like the second look's."""
-    height, width = scene.label.shape
-    if scene.kind == "empty":
-        return empty_crop(scene, random, 0.5, 1.0) or scene
-    x, y, w, h = cv2.boundingRect(scene.object_pixels.view(np.uint8))
-    if not w:
-        return scene
-    reach = np.array([w, h, w, h]) * 0.7 + 0.3 * max(w, h, 0.15 * max(width, height))
-    # A stroke shows only the middle of its object, so it gets more room.
-    left, top, right, bottom = reach * random.uniform(*((0.3, 1.2) if scene.kind == "scribble" else (0.02, 0.7)), 4)
-    return cropped(scene, x - left, y - top, x + w + right, y + h + bottom)
-
-
-def _random_crop(scene: Scene, share: float, random: Random) -> Scene:
-    height, width = scene.label.shape
-    w, h = np.minimum(share * random.uniform(0.8, 1.25, 2), 1) * (width, height)
-    left, top = random.uniform(0, width - w), random.uniform(0, height - h)
-    return cropped(scene, left, top, left + w, top + h)
-
-
-def close_up(scene: Scene, random: Random) -> Scene:
-    """A crop that may cut the object, so that a model does not learn that small crops are empty."""
-    area = scene.object_pixels.sum()
-    for share in np.linspace(0.25, 0.8, 32)[random.integers(8) :]:
-        crop = _random_crop(scene, share, random)
-        if crop.object_pixels.sum() > LEAST_IN_CLOSE_UP * area:
+def _view(
+    scene: Scene, chances: Augment, preprocessing: Preprocessing, shape: Shape, random: Random, others: Others
+) -> Scene:
+    if others.complete and scene.is_complete and random.random() < chances.patchwork:
+        return patchwork(scene, others.complete, preprocessing, shape, random)
+    if scene.kind == "mask":
+        draw = random.random()
+        if others.empty and draw < chances.paste:
+            composed = pasted(scene, others.empty(random).resized(preprocessing, shape), random)
+            # Empty scenes may be soft, and the object must not stand out by its sharpness.
+            return replace(composed, rgb=blurred(composed.rgb, int(random.integers(180, 256))))
+        if others.empty and draw > 1 - chances.empty_crop and (crop := empty_crop(scene, random)):
             return crop
-    return scene
+        if 0 <= draw - chances.paste < chances.close_up:
+            return close_up(scene, random)
+    joins = others.complete and scene.is_complete and random.random() < chances.second_object
+    if joins and others.complete and (second := others.complete(random)).kind == "mask":
+        return pasted(second, scene.resized(preprocessing, shape), random)
+    return zoomed(scene, random) if random.random() < chances.zoom else scene
 
 
-def empty_crop(scene: Scene, random: Random, least: float = 0.25, most: float = 0.7) -> Scene | None:
-    """A part of the scene without the object, if one can be found."""
-    for share in np.linspace(most, least, 24)[random.integers(12) :]:
-        crop = _random_crop(scene, share, random)
-        if not crop.label.any() and (crop.unlabelled is None or not crop.unlabelled.any()):
-            return Scene(crop.rgb, crop.label, "empty")
-    return None
-
-
-def pasted(scene: Scene, backdrop: Scene, random: Random) -> Scene:
-    """The object, small, in an empty scene and nudged towards its colours."""
-    x, y, w, h = cv2.boundingRect(scene.object_pixels.view(np.uint8))
-    size = len(backdrop.label)
-    scale = random.uniform(0.12, 0.4) * size / max(w, h)
-    shape = (max(round(w * scale), 1), max(round(h * scale), 1))
-    cut = cropped(scene, x, y, x + w - 1, y + h - 1)
-    patch, cover = (cv2.resize(part, shape, interpolation=cv2.INTER_AREA) for part in (cut.rgb, cut.label))
-    left, top = (int(random.integers(size - side + 1)) for side in shape)
-    window = np.s_[top : top + shape[1], left : left + shape[0]]
-    rgb, label = backdrop.rgb.copy(), np.zeros_like(backdrop.label)
-    shift = random.uniform(0.4, 1) * (rgb[window].mean(axis=(0, 1)) - cv2.mean(patch, cover)[:3])
-    alpha = cover[..., None] / 255
-    rgb[window] = np.clip(alpha * (patch + shift) + (1 - alpha) * rgb[window], 0, 255)
-    label[window] = cover
-    # Empty scenes may be soft, and the object must not stand out by its sharpness.
-    return Scene(blurred(rgb, int(random.integers(180, 256))), label, "mask")
+def darkened(rgb: np.ndarray, random: Random) -> np.ndarray:
+    """As a camera trap sees at night: grey, grainy, and lit around one spot only."""
+    height, width = rgb.shape[:2]
+    rows, columns = (np.linspace(0, 1, length) - random.uniform(0.2, 0.8) for length in (height, width))
+    flash = np.exp(-(rows[:, None] ** 2 + columns**2) / random.uniform(0.1, 0.8)) * random.uniform(0.3, 1)
+    grey = cv2.cvtColor(np.ascontiguousarray(rgb), cv2.COLOR_RGB2GRAY) * flash
+    grainy = grey + random.normal(random.uniform(0, 20), random.uniform(0, 4), grey.shape)
+    return cv2.cvtColor(grainy.clip(0, 255).astype(np.uint8), cv2.COLOR_GRAY2RGB)
 
 
 def recoloured(rgb: np.ndarray, random: Random) -> np.ndarray:

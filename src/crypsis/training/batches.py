@@ -1,7 +1,9 @@
 """The steps of a run and their batches. A batch depends only on the seed and its step, so a run resumes exactly."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -12,12 +14,15 @@ from crypsis.common.errors import CrypsisError
 from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import Kind
 from crypsis.data.labels import BACKGROUND, OBJECT
+from crypsis.models.preprocessing import Shape
 from crypsis.runtimes.devices import memory_format
-from crypsis.training.augment import Random, augment
+from crypsis.training.augment import Others, augment
 from crypsis.training.corpus import Corpus, Scene
+from crypsis.training.crops import Random
 from crypsis.training.settings import Settings, resolve_settings
 
 PhaseName = Literal["frozen", "tuned"]
+SORTED_TOGETHER = 12  # batches, whose photos are regrouped by shape
 
 
 @dataclass(frozen=True)
@@ -43,11 +48,11 @@ class Step:
 class Batch:
     """The scenes of one step, as tensors."""
 
-    images: Tensor  # N×3×S×S, normalised
-    labels: Tensor  # N×1×S×S uint8, as in `Scene`
+    images: Tensor  # N×3×H×W, normalised
+    labels: Tensor  # N×1×H×W uint8, as in `Scene`
     kinds: list[str]
     flipped: list[bool]
-    unlabelled: Tensor | None = None  # N×1×S×S uint8, as in `Scene`
+    unlabelled: Tensor | None = None  # N×1×H×W uint8, as in `Scene`
 
     def to(self, device: torch.device) -> "Batch":
         """The batch on a device."""
@@ -60,7 +65,7 @@ class Batch:
         return [row for row, kind in enumerate(self.kinds) if kind in kinds]
 
     def classes(self, row: int) -> tuple[Tensor, Tensor]:
-        """Two 1×S×S bool tensors: the pixels that a photo's label calls object, and background."""
+        """Two 1×H×W bool tensors: the pixels that a photo's label calls object, and background."""
         label = self.labels[row]
         if self.kinds[row] == "scribble":
             return label == OBJECT, label == BACKGROUND
@@ -107,7 +112,23 @@ def _phase_sizes(settings: Settings, name: PhaseName, size: int) -> list[int]:
     return [min(side, size) for side in sizes] or [size]
 
 
-def plan(settings: Settings, shares: dict[int, float], size: int, processes: int) -> list[Step]:
+def _batches(order: list[int], batch: int, aspects: Mapping[int, float] | None, random: Random) -> list[list[int]]:
+    """The photos of an epoch in batches; with `aspects`, in batches of like shape.
+
+    Photos without an aspect go to any batch, so that no shape comes to mean "empty".
+    """
+    if aspects:
+        anyone = random.choice(list(aspects.values()), len(order))
+        ranks = {i: aspects.get(i, other) * random.uniform(0.9, 1.1) for i, other in zip(order, anyone, strict=True)}
+        runs = (order[start : start + SORTED_TOGETHER * batch] for start in range(0, len(order), SORTED_TOGETHER * batch))
+        order = [index for run in runs for index in sorted(run, key=ranks.__getitem__)]
+    batches = [order[start : start + batch] for start in range(0, len(order), batch)]
+    return [*(batches[place] for place in random.permutation(len(batches) - 1)), batches[-1]] if aspects else batches
+
+
+def plan(
+    settings: Settings, shares: dict[int, float], size: int, processes: int, aspects: Mapping[int, float] | None = None
+) -> list[Step]:
     """Every step of a run. `shares` has each training photo's chance to be in an epoch, and `size` is the model's."""
     steps = []
     phases: tuple[PhaseName, ...] = ("frozen", "tuned")
@@ -116,8 +137,9 @@ def plan(settings: Settings, shares: dict[int, float], size: int, processes: int
         epochs = automatic_epochs(name, len(shares)) if phase.epochs == "auto" else phase.epochs
         sizes = _phase_sizes(settings, name, size)
         for epoch in range(epochs):
-            order = _epoch_order(shares, processes, np.random.default_rng([settings.seed, number, epoch]))
-            batches = [order[start : start + settings.batch] for start in range(0, len(order), settings.batch)]
+            random = np.random.default_rng([settings.seed, number, epoch])
+            by_shape = aspects if settings.keep_aspect and name == "tuned" else None
+            batches = _batches(_epoch_order(shares, processes, random), settings.batch, by_shape, random)
             if len(batches) > 1 and len(batches[-1]) < processes:  # every process needs a photo
                 batches[-2:] = [batches[-2] + batches[-1]]
             side = sizes[-1 - (epochs - 1 - epoch) * len(sizes) // epochs]
@@ -130,30 +152,45 @@ def plan(settings: Settings, shares: dict[int, float], size: int, processes: int
 class Sampler:
     """Makes batches from a corpus."""
 
-    def __init__(self, corpus: Corpus, settings: Settings, training: list[int]) -> None:
-        self.corpus, self.settings = corpus, settings
+    def __init__(self, corpus: Corpus, settings: Settings, training: list[int], stride: int) -> None:
+        self.corpus, self.settings, self.stride = corpus, settings, stride
         self.empties = [index for index in training if corpus.kinds[index] == "empty"]
+        complete = sorted(set(training).intersection(corpus.complete))
+        self.others = Others(*(partial(self._pick, pool) if pool else None for pool in (self.empties, complete)))
 
     def training_batch(self, step: Step, indices: list[int]) -> Batch:
         """These photos, changed at random as the step's phase allows."""
+        shape = self._shape(step)
 
         def sample(index: int) -> tuple[Scene, bool]:
             random = np.random.default_rng([self.settings.seed, step.phase == "tuned", step.epoch, index])
             flip = random.random() < self.settings.augment.flip
             scene, preprocessing = self.corpus[index], self.corpus.preprocessing
             if step.phase == "frozen":  # cached features allow no change but the flip
-                return scene.resized(preprocessing, step.size), flip
-            pick_empty = self._pick_empty if self.empties else None
-            return augment(scene, self.settings.augment, preprocessing, step.size, random, pick_empty), flip
+                return scene.resized(preprocessing, shape), flip
+            return augment(scene, self.settings.augment, preprocessing, shape, random, self.others), flip
 
         return self._stacked(list(threaded_map(sample, indices)))
 
     def plain_batch(self, indices: list[int], size: int) -> Batch:
         """These photos at size×size, and otherwise unchanged."""
-        return self._stacked([(self.corpus[i].resized(self.corpus.preprocessing, size), False) for i in indices])
+        square = Shape(size, size)
+        return self._stacked([(self.corpus[i].resized(self.corpus.preprocessing, square), False) for i in indices])
 
-    def _pick_empty(self, random: Random) -> Scene:
-        return self.corpus[int(random.choice(self.empties))]
+    def _shape(self, step: Step) -> Shape:
+        """The same in every process, as it depends on the whole step alone."""
+        settings = self.settings
+        if step.phase == "frozen" or not (settings.keep_aspect or settings.least_size < 1):
+            return Shape(step.size, step.size)
+        random = np.random.default_rng([settings.seed, step.epoch, *step.indices])
+        strides = np.arange(np.ceil(settings.least_size * step.size / self.stride), step.size // self.stride + 1)
+        aspects = [self.corpus.aspects[index] for index in step.indices if index in self.corpus.aspects]
+        aspect = np.median(aspects) if settings.keep_aspect and aspects else 1
+        # Every second size is enough, and each new shape costs time and memory.
+        return Shape.like(float(aspect), int(random.choice(strides[::-2])) * self.stride, self.stride)
+
+    def _pick(self, pool: list[int], random: Random) -> Scene:
+        return self.corpus[int(random.choice(pool))]
 
     def _stacked(self, samples: list[tuple[Scene, bool]]) -> Batch:
         normalised = self.corpus.preprocessing.normalised

@@ -16,7 +16,7 @@ from crypsis.common.progress import note, progress
 from crypsis.data.datasets import Dataset, Example, Kind, LabelChoice, read_dataset, read_unlabelled
 from crypsis.data.labels import BACKGROUND, OBJECT, check_shapes_alike, resize_scribbles
 from crypsis.data.photos import Photo, read_photo
-from crypsis.models.preprocessing import Preprocessing
+from crypsis.models.preprocessing import Preprocessing, Shape
 from crypsis.training.cache import DiskCache
 
 MAX_VALIDATION = 400  # photos of each kind
@@ -37,21 +37,26 @@ class Scene:
         """h×w bool."""
         return self.label == OBJECT if self.kind == "scribble" else self.label > 128
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the label says of every pixel if it is object."""
+        return self.kind in ("mask", "empty") and self.unlabelled is None
+
     def transformed(self, change: Callable[[np.ndarray], np.ndarray]) -> "Scene":
         """The scene with one change of geometry made to all its arrays."""
         unlabelled = None if self.unlabelled is None else change(self.unlabelled)
         return Scene(change(self.rgb), change(self.label), self.kind, unlabelled)
 
-    def resized(self, preprocessing: Preprocessing, size: int) -> "Scene":
-        """The scene at size×size."""
+    def resized(self, preprocessing: Preprocessing, shape: Shape) -> "Scene":
+        """The scene in this shape."""
 
         def resize(pixels: np.ndarray) -> np.ndarray:
-            return np.rint(preprocessing.resized(pixels, size)).astype(np.uint8)
+            return np.rint(preprocessing.resized(pixels, shape)).astype(np.uint8)
 
-        if self.label.shape == (size, size):
+        if self.label.shape == shape:
             return self
         if self.kind == "scribble":
-            return Scene(resize(self.rgb), resize_scribbles(self.label, size, size), self.kind)
+            return Scene(resize(self.rgb), resize_scribbles(self.label, shape.width, shape.height), self.kind)
         return self.transformed(resize)
 
 
@@ -98,6 +103,8 @@ class Corpus:
     ) -> None:
         self.examples, self.preprocessing, self.keep_detail, self.cache = examples, preprocessing, keep_detail, cache
         self.kinds: dict[int, Kind] = {}  # of the usable examples; an empty mask counts as an empty scene
+        self.aspects: dict[int, float] = {}  # width over height, of the photos with a mask or scribbles
+        self.complete: list[int] = []
         self.resized_labels: set[str] = set()
         faults, blank, one_class = [], [], []
         with progress("Reading photos", len(examples)) as advance:
@@ -108,6 +115,9 @@ class Corpus:
                     blank.append(str(examples[index].label))
                 else:
                     self.kinds[index] = scene.kind
+                    if scene.kind in ("mask", "scribble"):
+                        self.aspects[index] = scene.label.shape[1] / scene.label.shape[0]
+                    self.complete += [index] * scene.is_complete
                     if scene.kind == "scribble" and (scene.label.max() == OBJECT or not scene.object_pixels.any()):
                         one_class.append(str(examples[index].label))
                 advance(1)
@@ -161,7 +171,7 @@ class Corpus:
             planes = [mask.levels] if mask.unlabelled is None else [mask.levels, mask.unlabelled * np.uint8(255)]
             label, *unlabelled = (cv2.resize(p, (width, height), interpolation=cv2.INTER_AREA) for p in planes)
             scene = Scene(rgb, label, "mask", *unlabelled)
-        return scene if self.keep_detail else scene.resized(self.preprocessing, self.preprocessing.size)
+        return scene if self.keep_detail else scene.resized(self.preprocessing, self.preprocessing.square)
 
     def _check_shape(self, example: Example, label: np.ndarray, photo: Photo) -> None:
         if label.shape != (photo.height, photo.width):

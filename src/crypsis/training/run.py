@@ -73,10 +73,10 @@ def run_training(
         if not any(corpus.kinds[index] == "empty" for index in training):
             note(NO_EMPTY_SCENES)
         shares = {index: epoch_share(chosen, examples[index].name, corpus.kinds[index]) for index in training}
-        steps = plan(chosen, shares, card.preprocessing.size, machine.processes)
+        steps = plan(chosen, shares, card.preprocessing.size, machine.processes, corpus.aspects)
         if machine.rank == 0:
             graphs_of(network, card)  # now, so that an encoder without a graph wastes no training
-        trainer = Trainer(network, chosen, Sampler(corpus, chosen, training), machine)
+        trainer = Trainer(network, chosen, Sampler(corpus, chosen, training, network.stride), machine)
         checkpoint = checkpointer.resume(trainer, len(steps))
         note(
             f"Training on {len(training)} photos and validating on {len(validation)}, "

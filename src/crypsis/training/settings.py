@@ -53,6 +53,9 @@ class Augment(Section):
     empty_crop: Share = 0
     close_up: Share = 0
     turn: Share = 0
+    patchwork: Share = 0
+    second_object: Share = 0
+    night: Share = 0
 
 
 class Loss(Section):
@@ -86,6 +89,8 @@ class Settings(Section):
     decoder: str | None = None  # with `scratch`: a model whose decoder is the start, as far as its shapes fit
     network: dict[str, Any] = {}
     size: Side | None = None
+    keep_aspect: bool = False  # whether tuning batches photos of like shape, instead of squashing all to squares
+    least_size: Part = 1  # each tuning step draws its size between this share of the epoch's size and all of it
     labels: LabelChoice = "auto"
     validation: Annotated[float, Field(ge=0, lt=1)] = 0.1
     seed: NonNegativeInt = 0
