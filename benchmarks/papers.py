@@ -54,7 +54,9 @@ def training_step(name: str) -> None:
     indices, settings = list(range(BATCH[name])), resolve_settings(None, {"model": name})
     examples = read_dataset(data() / "cod/train", "masks" if name == "hitnet" else "scribbles").examples[: len(indices)]
     with scratch() as work:
-        sampler = Sampler(Corpus(examples, card.preprocessing, False, DiskCache(work / "cache", 1)), settings, indices)
+        sampler = Sampler(
+            Corpus(examples, card.preprocessing, False, DiskCache(work / "cache", 1)), settings, indices, network.stride
+        )
         step = Step("tuned", 1, 1, 0, card.preprocessing.size, indices, False)
         batch, optimiser = sampler.training_batch(step, indices), torch.optim.AdamW(network.parameters(), 1e-6)
 

@@ -10,9 +10,9 @@ from timing import data, scratch
 import crypsis
 from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import read_dataset
-from crypsis.training.augment import cropped, empty_crop
 from crypsis.training.cache import DiskCache
 from crypsis.training.corpus import Corpus, Scene, gather
+from crypsis.training.crops import cropped, empty_crop
 
 detector = crypsis.load(*sys.argv[1:], many=True)
 groups: dict[str, list[np.ndarray]] = defaultdict(list)

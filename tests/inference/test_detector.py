@@ -9,15 +9,15 @@ from pycocotools import mask as coco
 
 from crypsis.inference.detector import Detector
 from crypsis.inference.found import Found, decode_masks
-from crypsis.models.card import MapSupport, SecondLook
+from crypsis.models.search_rules import EFFORTS, ObjectRules
 from tests.helpers import cat, cat_in_grass, grass, iou, save
 
 
-def test_a_small_animal_is_found_with_a_second_look(detector):
+@pytest.mark.parametrize("effort", EFFORTS)
+def test_a_small_animal_is_found_at_every_effort(detector, effort):
     rgb, mask = cat_in_grass()
-    found = detector.predict(rgb)
-    left, top, right, bottom = detector.look(rgb).close.box
-    assert (right - left) * (bottom - top) < 0.25
+    found = detector.with_effort(effort).predict(rgb)
+    assert len(found.objects) == 1
     assert (found.prob.dtype, found.mask.dtype) == (np.float32, bool)
     assert found.score > 0.5 and iou(found.mask, mask) > 0.8
 
@@ -41,12 +41,12 @@ def test_odd_shapes(detector, size):
 
 @pytest.mark.parametrize(
     "change",
-    [{"threshold": 1.0}, {"map_support": MapSupport(9.0)}, {"second_look": None}]
-    + [{"second_look": SecondLook(**{key: value})} for key, value in {"margin": 1, "share": 0.1, "canvas": 99}.items()],
+    [{"threshold": 1.0}, {"objects": ObjectRules(constant=-99)}, {"search": None}, {"margin": 1}, {"share": 0.1}],
 )
 def test_the_card_holds_the_constants_of_the_search_and_the_score(detector, change):
-    rgb = cat_in_grass()[0]
-    usual, changed = detector.predict(rgb), Detector(detector.runtime, replace(detector.card, **change)).predict(rgb)
+    rgb, card = cat_in_grass()[0], detector.card
+    card = replace(card, **change if hasattr(card, *change) else {"search": replace(card.search, **change)})
+    usual, changed = detector.predict(rgb), Detector(detector.runtime, card).predict(rgb)
     assert usual.score != changed.score or (usual.mask != changed.mask).any()
 
 
@@ -57,7 +57,7 @@ def test_camera_trap_frames(detector, research_data):
 
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=12)))
 def test_objects_are_the_mask_in_coco_rle(mask):
-    found = Found(np.where(mask, 3, -3).astype(np.float32), 0.9, 0.5)
+    found = Found.from_logits(np.where(mask, 3, -3).astype(np.float32), 0.9, 0.5)
     assert (decode_masks([part.mask for part in found.objects], *mask.shape[::-1]) == mask).all()
     for part in found.objects:
         assert coco.encode(coco.decode(part.mask))["counts"].decode() == part.mask["counts"]
@@ -66,5 +66,5 @@ def test_objects_are_the_mask_in_coco_rle(mask):
 
 
 def test_the_threshold_blanks_the_mask_but_not_the_map():
-    found = Found(np.ones((2, 2), np.float32), 0.4, 0.5)
+    found = Found.from_logits(np.ones((2, 2), np.float32), 0.4, 0.5)
     assert not found.mask.any() and not found.objects and len(found.candidates) == 1 and found.prob.min() > 0.7

@@ -96,7 +96,9 @@ class ToyDetector:
     def predict(self, photo: Photo):
         number = number_of(photo.rgb)
         self.before(number)
-        return Found(np.where(animal(number, self.model), 4, -4).astype(np.float32), score(number), self.threshold)
+        return Found.from_logits(
+            np.where(animal(number, self.model), 4, -4).astype(np.float32), score(number), self.threshold
+        )
 
 
 def predict(
@@ -116,7 +118,7 @@ def predict(
     """As `crypsis.predict`. `before` is called with the number of each photo that is predicted."""
     request = Request(
         sources=[Path(source) for source in sources],
-        method=Method(model, model, None, stride, backend, "auto", camera=camera),
+        method=Method(model, model, None, stride, backend, "auto", "standard", camera=camera),
         save=parse_kinds(filter(None, save.split(","))),
         reports=parse_reports(filter(None, report.split(","))),
         threshold=threshold,

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
+from crypsis.models.preprocessing import Shape
 from crypsis.models.registry import NAMED
-from crypsis.training.augment import augment, close_up
+from crypsis.training.augment import Others, augment
 from crypsis.training.batches import epoch_share, plan
 from crypsis.training.corpus import Scene
+from crypsis.training.crops import close_up
 from crypsis.training.settings import Augment, resolve_settings
 from tests.helpers import scene
 
@@ -52,8 +54,8 @@ def test_training_ends_at_the_models_size_unless_it_is_given_sizes(overrides, si
 def test_a_turned_photo_keeps_its_label():
     _, mask = scene(0)
     label, preprocessing = mask * np.uint8(255), NAMED["lynx-small"].preprocessing
-    upright = Scene(np.dstack([label] * 3), label, "mask").resized(preprocessing, 56)
-    turned = augment(upright, Augment(turn=1), preprocessing, 56, np.random.default_rng(0), None)
+    upright = Scene(np.dstack([label] * 3), label, "mask").resized(preprocessing, Shape(56, 56))
+    turned = augment(upright, Augment(turn=1), preprocessing, Shape(56, 56), np.random.default_rng(0), Others())
     assert (turned.rgb[..., 0] == turned.label).all() and (turned.label != upright.label).any()
 
 

@@ -56,11 +56,11 @@ def test_the_border_gets_no_gradient_through_any_augmentation(tmp_path):
     save(tmp_path / "set/masks/a.png", 255 * border + mask)
     corpus = corpus_of(tmp_path, tmp_path / "set")
     chances = {"augment.turn": 0.5, "augment.colour": 0, "augment.blur": 0, "augment.close_up": 0.3}
-    sampler = Sampler(corpus, resolve_settings(None, chances), [0])
+    sampler = Sampler(corpus, resolve_settings(None, chances), [0], 14)
     for epoch in range(12):
         batch = sampler.training_batch(Step("tuned", epoch, 12, 0, 112, [0], True), [0])
         on_border = batch.images[:, :1] == batch.images[:, :1].max()
-        logits = torch.zeros(1, 1, 112, 112, requires_grad=True)
+        logits = torch.zeros(batch.labels.shape, requires_grad=True)
         terms = mask_terms(Outputs(logits, [logits], logits, logits), [1], batch)
         sum(mean.value for _, mean in terms.values()).backward()
         assert on_border.sum() > 100 and not logits.grad[on_border].any()

@@ -10,16 +10,14 @@ import numpy as np
 
 from crypsis.common.errors import CrypsisError
 from crypsis.inference.detector import Detector
-from crypsis.inference.second_look import Looks
 
 QUIET_SECONDS = 1.0
 
 
 def uncertainty(detector: Detector, photo: Path) -> float:
     """0 to 1: doubt about whether there is an object, or about its extent if there is."""
-    result = detector.glance(detector.read(photo).rgb)
-    score = detector.score(Looks(result))
-    unsure_share = (np.abs(result.logits) < 2).sum() / ((result.logits > -2).sum() + 1)
+    found = detector.with_effort("fast").predict(photo)
+    score, unsure_share = found.score, (np.abs(found.map) < 2).sum() / ((found.map > -2).sum() + 1)
     return max(4 * score * (1 - score), score * float(unsure_share))
 
 

@@ -57,6 +57,8 @@ def _run(title: str, jobs: list[Job], runner: Runner, writer: Writer) -> list[st
                 writer.append(outcome.result)
             unwritten = _publish(outcome.files, writer) or unwritten
             if isinstance(outcome, Step):
+                for picture in outcome.surplus:
+                    picture.unlink(missing_ok=True)
                 advance(1)
                 continue
             end = replace(outcome, error=unwritten, complete=False) if unwritten else outcome

@@ -11,10 +11,10 @@ import numpy as np
 from crypsis.common.files import partial_for
 from crypsis.data.labels import encode_mask
 from crypsis.data.photos import encode_image
-from crypsis.inference.drawing import cutout, fitted, overlay
+from crypsis.inference.drawing import crop, cutout, fitted, overlay
 from crypsis.inference.found import Found, decode_masks, sigmoid
 from crypsis.results.measurements import measure_objects
-from crypsis.results.pictures import Kind
+from crypsis.results.pictures import Kind, files_of, in_series
 from crypsis.results.records import Result
 
 THUMBNAIL_SIDE = 400
@@ -51,6 +51,15 @@ def draw(result: Result, kinds: Set[Kind], folder: Path, found: Found | None, pi
     return files
 
 
+def surplus_crops(result: Result, kinds: Set[Kind], folder: Path) -> list[Path]:
+    """The crops on disk of objects that a result no longer has, if crops are among the kinds that are drawn."""
+    if Kind.CROPS not in kinds:
+        return []
+    first = str(result.picture(Kind.CROPS))
+    wanted = {in_series(folder / first, number) for number in range(1, len(result.objects) + 1)}
+    return [file for file in files_of(folder, first) if file not in wanted]
+
+
 def _contents(
     kind: Kind, path: Path, result: Result, mask: np.ndarray, found: Found | None, pixels: Pixels | None
 ) -> Iterator[tuple[Path, bytes]]:
@@ -62,7 +71,7 @@ def _contents(
         case Kind.ITERATIONS if found:
             for number, logits in reversed(list(enumerate(found.iterations, 1))):  # the first marks them all as done
                 levels = _levels(sigmoid(cv2.resize(logits, mask.shape[::-1])))
-                yield path.with_name(f"iteration-{number}.png"), encode_image(levels, path.suffix)
+                yield in_series(path, number), encode_image(levels, path.suffix)
         case Kind.THUMBNAILS if pixels:
             yield path, encode_image(small_overlay(pixels(THUMBNAIL_SIDE), mask, THUMBNAIL_SIDE), path.suffix)
         case Kind.OVERLAYS if pixels:
@@ -74,6 +83,10 @@ def _contents(
                 path,
                 measure_objects(result.objects, _sized_like(mask, pixels(None)), mask) if result.objects else b"",
             )
+        case Kind.CROPS if pixels:
+            for number, part in reversed(list(enumerate(result.objects, 1))):  # the first marks them all as done
+                surroundings = crop(_sized_like(mask, pixels(None)), part.box)
+                yield in_series(path, number), encode_image(surroundings, path.suffix)
         case Kind.STILLS if pixels:
             yield path, encode_image(_sized_like(mask, pixels(None)), path.suffix)
 

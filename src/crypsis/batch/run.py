@@ -18,6 +18,7 @@ from crypsis.inference.cameras.shots import parse_camera
 from crypsis.inference.detector import check_threshold, load
 from crypsis.models.card import model_identity, read_card
 from crypsis.models.registry import DEFAULT_MODEL, NAMED, locate
+from crypsis.models.search_rules import DEFAULT_EFFORT, Effort, check_effort
 from crypsis.results.pictures import Kind, parse_kinds
 from crypsis.results.records import Method
 from crypsis.results.report_options import ReportChoices
@@ -34,6 +35,7 @@ def predict(
     out: PathLike = "crypsis-out",
     *,
     model: PathLike = DEFAULT_MODEL,
+    effort: Effort = DEFAULT_EFFORT,
     save: str | Iterable[str] = "masks,overlays",
     threshold: float | None = None,
     report: str | Iterable[str] = "",
@@ -60,7 +62,8 @@ def predict(
         sources: a photo, a video or a folder, or several of them.
         out: the output folder. The results of other sources and cards in it stay.
         model: a shipped model's name, a model file, or a training run's folder.
-        save: any of masks, probs, overlays, cutouts, stills and iterations, as a list or with commas.
+        effort: how hard to search: "fast", "standard" or "thorough".
+        save: any of masks, probs, overlays, cutouts, crops, stills and iterations, as a list or with commas.
         threshold: the score from which a photo holds something. By default the folder's, or else the model's.
         report: any of html, csv, coco, megadetector, objects, events and camtrap-dp. The folder remembers them and
             the next three options, and keeps them up to date.
@@ -97,6 +100,7 @@ def predict(
             stride,
             backend,
             precision,
+            check_effort(effort),
             camera=parse_camera(camera).value,
         ),
         save=kinds,
@@ -110,7 +114,7 @@ def predict(
     )
     choices: dict[str, Any] = {"backend": backend, "precision": precision, "device": device, "iterations": iterations}
     # A cluster's workers have their own copy of a shipped model, and another working directory.
-    opener = partial(load, model if model in NAMED else model_file.absolute(), **choices)
+    opener = partial(load, model if model in NAMED else model_file.absolute(), effort=effort, **choices)
 
     with ExitStack() as stack:
 

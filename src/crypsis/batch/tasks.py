@@ -47,6 +47,7 @@ class Step:
 
     result: Result | None  # None if the stored one stays
     files: list[Staged]
+    surplus: list[Path] = field(default_factory=list)  # pictures of objects that the result no longer has
 
 
 @dataclass(frozen=True)

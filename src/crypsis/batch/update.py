@@ -190,10 +190,6 @@ def _remark(store: Store, faults: Faults) -> None:
 
 def _summary(store: Store, steps: Plan, faults: Faults) -> Summary:
     entries = [store.entries[name] for name in steps.listed]
-    occupied = [
-        bool(entry.judgements[frame].objects) if frame in entry.judgements else line.has_objects
-        for entry in entries
-        for frame, line in entry.lines.items()
-    ]
+    occupied = [entry.has_objects(frame) for entry in entries for frame in entry.lines]
     errors = [entry.failure.error for entry in entries if entry.failure] + faults.predicting + steps.unverified
     return Summary(sum(occupied), len(occupied) - sum(occupied), errors, steps.pruned)

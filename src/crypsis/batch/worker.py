@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from crypsis.batch.pictures import VIDEO_OVERLAY_SIDE, Staged, draw, mask_of, small_overlay
+from crypsis.batch.pictures import VIDEO_OVERLAY_SIDE, Staged, draw, mask_of, small_overlay, surplus_crops
 from crypsis.batch.tasks import End, Outcome, Step, Task
 from crypsis.common.budget import PixelBudget
 from crypsis.common.errors import NO_ROOM, CrypsisError, describe, is_out_of_memory
@@ -126,7 +126,9 @@ class Worker:
             return read_photo(source.file, min_side, max_megapixels).rgb
 
         assert result
-        return Step(None if stored else result, draw(task.shown(result), kinds, self.folder, found, pixels))
+        shown = task.shown(result)
+        files = draw(shown, kinds, self.folder, found, pixels)
+        return Step(None if stored else result, files, surplus_crops(shown, kinds, self.folder))
 
     def _sequence(self, task: Task, source: Source) -> Generator[Step, None, End]:
         frame_rate, movie = sequence_info(Path(source.file)).frame_rate, self._movie(task)
@@ -166,7 +168,8 @@ class Worker:
             result = stored or replace(new, frame=frame.number, time=frame.time, frame_rate=frame_rate)
         assert result
         shown = task.shown(result)
-        step = Step(None if stored else result, draw(shown, kinds, self.folder, found, lambda _: frame.rgb))
+        files = draw(shown, kinds, self.folder, found, lambda _: frame.rgb)
+        step = Step(None if stored else result, files, surplus_crops(shown, kinds, self.folder))
         overlay = small_overlay(frame.rgb, mask_of(shown, found), VIDEO_OVERLAY_SIDE) if for_movie else None
         return FrameDone(frame.number, frame.time, step, overlay)
 

@@ -7,11 +7,16 @@ from typing import Annotated, Any
 from typer import Option
 
 from crypsis.common.errors import CrypsisError
+from crypsis.models import search_rules
 from crypsis.runtimes import runtime
 
 Model = Annotated[str, Option("--model", "-m", help="A shipped model's name, a model file or an export.")]
 Threshold = Annotated[
     float | None, Option(help="The score from which a photo counts as holding something. Default: the model's.")
+]
+Effort = Annotated[
+    search_rules.Effort,
+    Option(help="fast: two quick looks. standard: more where needed, and tiles on large photos. thorough: finer ones."),
 ]
 Backend = Annotated[runtime.Backend, Option(help="auto: the fastest on this machine.")]
 Precision = Annotated[runtime.Precision, Option(help="auto: the fastest that keeps the accuracy here.")]

@@ -6,11 +6,12 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from crypsis.cli.options import Backend, Device, Megapixels, Model, PixelsPerMm, Precision
+from crypsis.cli.options import Backend, Device, Effort, Megapixels, Model, PixelsPerMm, Precision
 from crypsis.common.errors import CrypsisError, name_some
 from crypsis.common.words import words
 from crypsis.data.example import EXAMPLE_PHOTO
 from crypsis.models.registry import DEFAULT_MODEL
+from crypsis.models.search_rules import DEFAULT_EFFORT
 from crypsis.results.reports import REPORTS, parse_reports
 
 REPORT_NAMES = ", ".join(REPORTS)
@@ -27,8 +28,11 @@ Deployments = Annotated[
 def predict(
     sources: Annotated[list[Path] | None, Argument(help="Photos, videos and folders of them.")] = None,
     model: Model = DEFAULT_MODEL,
+    effort: Effort = DEFAULT_EFFORT,
     out: Annotated[Path, Option("--out", "-o", help="The output folder.")] = Path("crypsis-out"),
-    save: Annotated[str, Option(help="Any of masks, probs, overlays, cutouts, stills, iterations.")] = "masks,overlays",
+    save: Annotated[
+        str, Option(help="Any of masks, probs, overlays, cutouts, crops, stills, iterations.")
+    ] = "masks,overlays",
     threshold: Annotated[
         float | None, Option(help="The score from which a photo holds something. By default the folder's, or 0.5.")
     ] = None,
@@ -62,6 +66,7 @@ def predict(
         sources,
         out,
         model=model,
+        effort=effort,
         save=save,
         threshold=threshold,
         report=report,

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from crypsis.cli.options import (
     Backend,
     Device,
+    Effort,
     Megapixels,
     Model,
     Overrides,
@@ -20,6 +21,7 @@ from crypsis.cli.options import (
 )
 from crypsis.cli.process import keep_freed_memory_in_children
 from crypsis.models.registry import DEFAULT_MODEL
+from crypsis.models.search_rules import DEFAULT_EFFORT
 
 
 def annotate(
@@ -52,6 +54,7 @@ def annotate(
 
 def serve(
     model: Model = DEFAULT_MODEL,
+    effort: Effort = DEFAULT_EFFORT,
     port: Port = 8000,
     host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
     token: Annotated[str | None, Option(envvar="CRYPSIS_TOKEN", help="Clients send it as a bearer token.")] = None,
@@ -69,7 +72,9 @@ def serve(
     from crypsis.web.prediction import Limits
 
     listener, address = listen(host, port, token)
-    detector = load(model, threshold=threshold, backend=backend, precision=precision, device=device, many=True)
+    detector = load(
+        model, effort=effort, threshold=threshold, backend=backend, precision=precision, device=device, many=True
+    )
     print(f"Serving at {address} (Ctrl+C stops)", flush=True)
     run(create_app(detector, Limits(max_megabytes, max_megapixels, max_queue), token), listener)
 

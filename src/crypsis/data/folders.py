@@ -8,7 +8,7 @@ LABEL_FOLDER = "crypsis-labels"
 REVIEW_FOLDER = "crypsis-review"
 RUN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"
-OUTPUT_FOLDERS = ("masks", "probs", "overlays", "cutouts", "iterations", "thumbnails", "stills", "measures")
+OUTPUT_FOLDERS = ("masks", "probs", "overlays", "cutouts", "crops", "iterations", "thumbnails", "stills", "measures")
 # What operating systems and network drives keep for themselves, in lower case. Several hold deleted photos or previews.
 SYSTEM_FOLDERS = frozenset(
     ["lost+found", "lost.dir", "found.000", "system volume information", "$recycle.bin", "recycler", "__macosx"]

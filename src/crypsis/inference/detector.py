@@ -10,18 +10,22 @@ import numpy as np
 from crypsis.common.errors import CrypsisError
 from crypsis.common.progress import note
 from crypsis.data.photos import MAX_MEGAPIXELS, Photo, PhotoSource, read_photo
-from crypsis.inference.found import Found
+from crypsis.inference.found import Found, ScoredRegion
+from crypsis.inference.objects import evidence_for, regions_of
 from crypsis.inference.origin import Origin
 from crypsis.inference.scanning import scan
-from crypsis.inference.second_look import CloseLook, Look, Looks, window, worth_a_look
+from crypsis.inference.search import Guide, Look, Seen, View, Viewer, search
 from crypsis.models.card import Card, read_card
 from crypsis.models.registry import DEFAULT_MODEL, locate
+from crypsis.models.search_rules import DEFAULT_EFFORT, Effort, check_effort
 from crypsis.runtimes.choosing import open_runtime
 from crypsis.runtimes.model import Model
 from crypsis.runtimes.runtime import Backend, Precision, Runtime, Wish
 
 if TYPE_CHECKING:
     from crypsis.inference.editor import Editor
+
+NO_GUIDE = Guide()
 
 
 def check_threshold(threshold: float) -> float:
@@ -40,17 +44,25 @@ class Detector:
         card: The model's constants and licence.
         runtime: What runs the model; it has a `name`, a `precision` and a `device`.
         threshold: The score from which a photo counts as holding something.
+        effort: How hard it searches: `fast`, `standard` or `thorough`.
     """
 
-    def __init__(self, runtime: Runtime, card: Card, threshold: float | None = None) -> None:
-        self.runtime, self.card = runtime, card
+    def __init__(
+        self, runtime: Runtime, card: Card, threshold: float | None = None, effort: Effort = DEFAULT_EFFORT
+    ) -> None:
+        self.runtime, self.card, self.effort = runtime, card, check_effort(effort)
         self.threshold = check_threshold(card.threshold if threshold is None else threshold)
 
-    def predict(self, source: PhotoSource | Photo) -> Found:
+    def with_effort(self, effort: Effort) -> "Detector":
+        """A detector that searches with another effort. It shares this one's model, so it costs nothing to make."""
+        return Detector(self.runtime, self.card, self.threshold, effort)
+
+    def predict(self, source: PhotoSource | Photo, guide: Guide = NO_GUIDE) -> Found:
         """Finds what is hidden in one photo.
 
         Args:
             source: A path, a file's bytes, a PIL image or an H×W×3 uint8 RGB array.
+            guide: What other frames of its camera say of the photo; `scan` gives this itself.
 
         Returns:
             The map, mask, score and objects, at the size of the upright photo.
@@ -59,7 +71,7 @@ class Detector:
             CrypsisError: If the photo cannot be read.
         """
         photo = self.read(source)
-        return self._found(self.look(photo.rgb), photo, Origin.of(source, photo))
+        return self._found(self.search(photo, guide), guide, Origin.of(source, photo))
 
     def scan(
         self,
@@ -89,52 +101,39 @@ class Detector:
         from crypsis.inference.editor import Editor
 
         photo = self.read(source)
-        looks = self.look(photo.rgb)
-        return Editor(photo, looks, self._found(looks, photo, Origin.of(source, photo)), self.threshold)
+        seen = self.search(photo)
+        return Editor(photo, seen, self._found(seen, NO_GUIDE, Origin.of(source, photo)), self.threshold)
 
     def read(self, source: PhotoSource | Photo, max_megapixels: float = MAX_MEGAPIXELS) -> Photo:
         """The photo, decoded with no more pixels than this model can use."""
         if isinstance(source, Photo):
             return source
-        preprocessing = self.card.preprocessing
-        return read_photo(source, preprocessing.detail and preprocessing.detail * preprocessing.size, max_megapixels)
+        rules = self.card.search
+        return read_photo(source, rules.efforts[self.effort].detail if rules else None, max_megapixels)
 
-    def glance(self, rgb: np.ndarray, mirrored: bool = False) -> Look:
-        """Runs the network once on h×w×3 uint8 pixels, or on their mirror image, whose result is turned back."""
-        turn = np.s_[..., :: -1 if mirrored else 1]
-        outputs = self.runtime(self.card.preprocessing(rgb)[turn])
-        if not np.isfinite(outputs["logits"]).all():
-            raise CrypsisError("the model gave values that are not finite; is its file damaged?")
-        iterations = [logits[turn] for logits in outputs.get("iterations", ())]
-        return Look(outputs["logits"][0][turn], float(outputs["presence"]), outputs["features"][turn], iterations)
+    def search(self, photo: Photo, guide: Guide = NO_GUIDE) -> Seen:
+        """All looks that this effort takes at a photo, and their merged map."""
+        return search(Viewer(self.runtime, self.card, photo), self.effort, guide)
 
-    def look(self, rgb: np.ndarray) -> Looks:
-        """Runs the network on h×w×3 uint8 pixels, and again around what it found."""
-        first, rules = self.glance(rgb), self.card.second_look
-        if not rules or not (box := worth_a_look(first.logits, rules)):
-            return Looks(first)
-        crop = rgb[window(box, rgb.shape[1], rgb.shape[0])]
-        return Looks(first, CloseLook(self.glance(crop, mirrored=True), box, rules))
+    def glance(self, rgb: np.ndarray) -> Look:
+        """Runs the network once on h×w×3 uint8 pixels, at the size of this effort's close look."""
+        viewer = Viewer(self.runtime, self.card, Photo(rgb, rgb.shape[1], rgb.shape[0]))
+        size = self.card.search.efforts[self.effort].close if self.card.search else self.card.preprocessing.size
+        return viewer.look([View(viewer.frame, size)])[0]
 
-    def presence(self, looks: Looks) -> float:
-        """The logit of there being an object. The map adds to it: two looks agree on an animal, not on a shadow."""
-        if not (support := self.card.map_support):
-            return looks.first.presence
-        peak = looks.render(*looks.first.logits.shape[::-1]).max()
-        return looks.first.presence + float(np.clip(peak, *support.peak_range)) - support.neutral_peak
-
-    def score(self, looks: Looks) -> float:
-        """The chance, from 0 to 1, of there being an object."""
-        return round(float(np.tanh(self.presence(looks) / 2) + 1) / 2, 6)
-
-    def _found(self, looks: Looks, photo: Photo, origin: Origin) -> Found:
-        logits = looks.render(photo.width, photo.height)
-        return Found(logits, self.score(looks), self.threshold, looks.first.iterations, origin)
+    def _found(self, seen: Seen, guide: Guide, origin: Origin) -> Found:
+        rules = self.card.objects
+        regions, scored = regions_of(seen.logits, rules), []
+        for region, evidence in zip(regions, evidence_for(seen, regions), strict=True):
+            logit = guide.rescore(region, evidence.logit(rules))
+            scored.append(ScoredRegion(region, round(float(np.tanh(logit / 2) + 1) / 2, 6)))
+        return Found(seen.logits, scored, self.threshold, seen.frame, seen.wide[0].iterations, origin)
 
 
 def load(
     model: str | os.PathLike[str] = DEFAULT_MODEL,
     *,
+    effort: Effort = DEFAULT_EFFORT,
     threshold: float | None = None,
     backend: Backend = "auto",
     precision: Precision = "auto",
@@ -147,7 +146,9 @@ def load(
     Args:
         model: A shipped model's name, a model file, a training run's folder, or an `.onnx` or `.xml` file that
             `crypsis export` wrote.
-        threshold: The score, from 0 to 1, from which a photo holds something; by default the model's own.
+        effort: `fast` takes a glance and a close look. `standard` looks again where there is doubt, and sweeps a
+            large photo in tiles. `thorough` takes larger looks and finer tiles. HitNet and CRNet always take one look.
+        threshold: The score, from 0 to 1, from which a candidate is an object; by default the model's own.
         backend: `openvino`, `onnxruntime` or `torch`.
         precision: `fp32`, `bf16`, `fp16` or `int8`.
         device: `cpu`, `mps`, `cuda` (every GPU), `cuda:1`, or a list with commas.
@@ -160,6 +161,7 @@ def load(
     """
     path, wish = locate(model), Wish(backend, precision, device)
     card = read_card(path)
+    check_effort(effort)
     check_threshold(card.threshold if threshold is None else threshold)
     if iterations is not None:
         if "iterations" not in card.options:
@@ -167,4 +169,4 @@ def load(
         if iterations < 1:
             raise CrypsisError(f"a decoder runs at least once, not {iterations} times")
         card = replace(card, options=card.options | {"iterations": iterations})
-    return Detector(open_runtime(Model(path, card), wish, many), card, threshold)
+    return Detector(open_runtime(Model(path, card), wish, many), card, threshold, effort)

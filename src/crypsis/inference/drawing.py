@@ -3,8 +3,11 @@
 import cv2
 import numpy as np
 
+from crypsis.inference.regions import Box, frame_of
+
 TINT = np.array([255, 32, 128])
 OPACITY = 0.3
+CROP_MARGIN = 0.1  # of the longer side of an object's box
 JPEG_MAX_SIDE = 65_500
 
 
@@ -25,6 +28,13 @@ def overlay(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
 def cutout(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """RGBA with the object alone. The rest is erased, not just hidden."""
     return cv2.copyTo(cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA), np.ascontiguousarray(mask).view(np.uint8))
+
+
+def crop(rgb: np.ndarray, box: tuple[int, int, int, int]) -> np.ndarray:
+    """The photo's own pixels in an object's box, and in a margin around it."""
+    bounds = Box(*box)
+    margin = max(CROP_MARGIN * max(bounds.width, bounds.height), 1)
+    return rgb[bounds.grown(margin, margin).within(frame_of(rgb)).window]
 
 
 def fitted(pixels: np.ndarray, side: int) -> np.ndarray:

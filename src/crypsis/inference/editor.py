@@ -12,10 +12,12 @@ from crypsis.common.errors import CrypsisError
 from crypsis.data.labels import BACKGROUND, OBJECT
 from crypsis.data.photos import Photo
 from crypsis.inference.found import Found
-from crypsis.inference.second_look import Looks, window
+from crypsis.inference.regions import Box
+from crypsis.inference.search import Seen
 
 GRID = 112
 COMPONENTS = 48
+CLOSE_LOOKS = 4  # whose features are used
 MAX_SAMPLES = 160  # of each class
 ANCHORS = 10  # per side: unmarked places that weakly hold the prediction as it is
 # How far apart two places may be, in each respect, and still move together.
@@ -29,12 +31,16 @@ STROKE_LOGIT = 10.0
 class Editor:
     """A photo's prediction, ready to be corrected. `Detector.edit` makes one."""
 
-    def __init__(self, photo: Photo, looks: Looks, prediction: Found, threshold: float) -> None:
+    def __init__(self, photo: Photo, seen: Seen, prediction: Found, threshold: float) -> None:
         self.prediction, self.threshold = prediction, threshold
+        # The objects decide where the map and they differ, as for a candidate that the threshold held back.
+        differs = prediction.mask != (prediction.logits > 0)
+        self.logits = prediction.logits.copy()
+        self.logits[differs] = np.where(prediction.mask[differs], 1, -1)
         colours = cv2.cvtColor(_on_grid(photo.rgb), cv2.COLOR_RGB2LAB)
         aspect = np.sqrt(photo.width / photo.height)
         places = np.mgrid[:GRID, :GRID].transpose(1, 2, 0) / GRID * (1 / aspect, aspect)
-        parts = [_features(looks) / FEATURE_REACH, colours / COLOUR_REACH, places / PLACE_REACH]
+        parts = [_features(seen) / FEATURE_REACH, colours / COLOUR_REACH, places / PLACE_REACH]
         self.points = np.dstack(parts).reshape(GRID * GRID, -1).astype(np.float32)
 
     def update(self, scribbles: np.ndarray, start: np.ndarray | None = None) -> Found:
@@ -45,7 +51,7 @@ class Editor:
         scribbles, prediction = _checked(scribbles, self.prediction.logits.shape), self.prediction
         on_object, on_background = scribbles == OBJECT, scribbles == BACKGROUND
         score = 1.0 if on_object.any() or start is not None else prediction.score
-        logits = prediction.logits if start is None else np.where(start, np.float32(CEILING), np.float32(-CEILING))
+        logits = self.logits if start is None else np.where(start, np.float32(CEILING), np.float32(-CEILING))
         if start is None and not prediction.present and on_object.any():
             logits = np.clip(logits, -1.0, -0.5)  # the model was wrong, so only the strokes count
         if (logits[on_object] <= 0).any() or (logits[on_background] > 0).any():
@@ -53,7 +59,7 @@ class Editor:
         else:
             logits = logits.copy()
         logits[on_object], logits[on_background] = STROKE_LOGIT, -STROKE_LOGIT
-        return Found(logits, score, self.threshold, origin=prediction.origin)
+        return Found.from_logits(logits, score, self.threshold, origin=prediction.origin)
 
     def _corrected(self, logits: np.ndarray, on_object: np.ndarray, on_background: np.ndarray) -> np.ndarray:
         """Surer logits move further. It works in place, as each copy of a large photo's map delays a stroke."""
@@ -103,18 +109,19 @@ def _on_grid(pixels: np.ndarray) -> np.ndarray:
     return cv2.resize(pixels, (GRID, GRID), interpolation=cv2.INTER_AREA)
 
 
-def _features(looks: Looks) -> np.ndarray:
-    """GRID×GRID×COMPONENTS unit vectors; the second look sharpens them inside its box."""
-    maps = [looks.first.features, *([looks.close.look.features] if looks.close else [])]
+def _features(seen: Seen) -> np.ndarray:
+    """GRID×GRID×COMPONENTS unit vectors; the close looks sharpen them inside their boxes."""
+    looks = [seen.wide[0], *(looks[-1] for looks in seen.close[:CLOSE_LOOKS])]
+    maps = [look.features for look in looks if look.features is not None]
     tokens = [features.reshape(len(features), -1).T for features in maps]
     mean = tokens[0].mean(axis=0)
     centred = np.concatenate(tokens) - mean
     axes = np.linalg.eigh(centred.T @ centred)[1][:, -COMPONENTS:]
-    first, *second = ((t - mean).dot(axes).reshape(*maps[0].shape[1:], -1) for t in tokens)
-    grid = cv2.resize(first, (GRID, GRID), interpolation=cv2.INTER_LINEAR)
-    if looks.close:
-        part = grid[window(looks.close.box, GRID, GRID)]
-        part += cv2.resize(second[0], part.shape[1::-1], interpolation=cv2.INTER_LINEAR)
+    grid = np.zeros((GRID, GRID, axes.shape[1]), np.float32)
+    for look, features, rows in zip(looks, maps, tokens, strict=True):
+        box = look.view.box.rescaled(seen.frame, Box(0, 0, GRID, GRID))
+        reduced = (rows - mean).dot(axes).reshape(*features.shape[1:], -1)
+        grid[box.window] += cv2.resize(reduced, (box.width, box.height), interpolation=cv2.INTER_LINEAR)
     return grid / (np.linalg.norm(grid, axis=2, keepdims=True) + 1e-6)
 
 

@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -20,6 +20,8 @@ from crypsis.data.labels import encode_mask
 from crypsis.data.photos import encode_image
 from crypsis.inference.drawing import JPEG_MAX_SIDE, fitted, overlay
 from crypsis.inference.origin import Origin
+from crypsis.inference.regions import Box, Region, at_full_size, find_regions, frame_of
+from crypsis.models.search_rules import ObjectRules
 
 NOTEBOOK_SIDE = 900
 _saving = threading.Lock()  # two threads must not take the same free name
@@ -27,15 +29,31 @@ _saving = threading.Lock()  # two threads must not take the same free name
 
 @dataclass(frozen=True)
 class FoundObject:
-    """One connected part of the mask."""
+    """One animal or one defect. It may be in several pieces, as behind grass."""
 
     box: tuple[int, int, int, int]  # x0, y0, x1, y1 in pixels, ends exclusive
     area: int
-    score: float  # its mean probability times the photo's score
+    score: float  # the chance, from 0 to 1, that it is an object
     mask: dict[str, Any]  # COCO RLE, at the size of the photo
     kind: str | None = None  # its name; None unless the model knows kinds
     kind_score: float | None = None  # from 0 to 1: the chance that the kind is right, if this is an object
     static: bool = False  # whether a fixed camera shows it at the same place on other days
+
+    @classmethod
+    def of(cls, region: Region, frame: Box, score: float, **details: Any) -> "FoundObject":
+        """The object that fills a region of a photo with this frame."""
+        rle = _encode(region.inside, region.box.x0, region.box.y0, (frame.height, frame.width))
+        x0, y0, x1, y1 = region.box
+        return cls((x0, y0, x1, y1), region.area, score, rle, **details)
+
+
+@dataclass(frozen=True)
+class ScoredRegion:
+    """An object or a candidate, while it is still in the pixels of the search's map."""
+
+    region: Region
+    score: float
+    details: Mapping[str, Any] = field(default_factory=dict)  # further fields of its `FoundObject`
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -53,22 +71,39 @@ class Found:
     `prob` says where an object is if there is one, and `score` whether there is one.
 
     Attributes:
-        score: The chance, from 0 to 1, that the photo holds an object.
-        present: Whether the score reaches the threshold.
-        logits: H×W float32, the map before its sigmoid.
+        score: The chance, from 0 to 1, that the photo holds an object: the best score of its objects and candidates.
+        present: Whether the photo has an object, which is so if its score reaches the threshold.
+        frame_box: The whole upright photo; it has a `width` and a `height`.
+        map: The logits as the search made them, as h×w float32. A large photo's map is smaller than the photo.
         iterations: For a decoder that iterates, its logits after each time, at the network's size.
     """
 
     def __init__(
         self,
         logits: np.ndarray,
-        score: float,
+        regions: list[ScoredRegion],
         threshold: float,
+        frame_box: Box | None = None,
         iterations: list[np.ndarray] | None = None,
         origin: Origin | None = None,
     ) -> None:
-        self.logits, self.score, self.present = logits, score, score >= threshold
-        self.iterations, self.origin = iterations or [], origin
+        self.map, self.regions, self.threshold = logits, regions, threshold
+        self.frame_box, self.iterations, self.origin = frame_box or frame_of(logits), iterations or [], origin
+        self.score = max((scored.score for scored in regions), default=0.0)
+        self.present = bool(regions) and self.score >= threshold
+
+    @classmethod
+    def from_logits(
+        cls,
+        logits: np.ndarray,
+        score: float,
+        threshold: float,
+        frame_box: Box | None = None,
+        origin: Origin | None = None,
+    ) -> "Found":
+        """A result in which all that an h×w map marks has one score, as after a person's correction."""
+        regions = [ScoredRegion(region, score) for region in find_regions(logits > 0, ObjectRules.reach)]
+        return cls(logits, regions, threshold, frame_box, origin=origin)
 
     def __repr__(self) -> str:
         known = {"path": self.path, "frame": self.frame}
@@ -134,40 +169,46 @@ class Found:
         ]
 
     @cached_property
+    def logits(self) -> np.ndarray:
+        """H×W float32: the map before its sigmoid, at the size of the photo."""
+        if frame_of(self.map) == self.frame_box:
+            return self.map
+        return cv2.resize(self.map, (self.frame_box.width, self.frame_box.height), interpolation=cv2.INTER_LINEAR)
+
+    @cached_property
     def prob(self) -> np.ndarray:
         """H×W float32 in 0..1; never stretched or blanked."""
         return sigmoid(self.logits)
 
     @cached_property
     def mask(self) -> np.ndarray:
-        """H×W bool; empty if the score is below the threshold."""
-        return self.logits > 0 if self.present else np.zeros(self.logits.shape, bool)
+        """H×W bool: the union of the objects."""
+        mask = np.zeros((self.frame_box.height, self.frame_box.width), bool)
+        for scored in self._at_full_size:
+            if scored.score >= self.threshold:
+                mask[scored.region.box.window] |= scored.region.inside
+        return mask
 
     @property
     def objects(self) -> list[FoundObject]:
-        """The parts of the mask, largest first."""
-        return self._parts if self.present else []
+        """Those whose score reaches the threshold, largest first."""
+        return [part for part in self._parts if part.score >= self.threshold]
 
     @property
     def candidates(self) -> list[FoundObject]:
-        """What the threshold held back."""
-        return [] if self.present else self._parts
+        """What the threshold held back, largest first."""
+        return [part for part in self._parts if part.score < self.threshold]
+
+    @cached_property
+    def _at_full_size(self) -> list[ScoredRegion]:
+        whole = [
+            replace(scored, region=at_full_size(scored.region, self.map, self.frame_box)) for scored in self.regions
+        ]
+        return sorted(whole, key=lambda scored: -scored.region.area)
 
     @cached_property
     def _parts(self) -> list[FoundObject]:
-        marked = (self.mask if self.present else self.logits > 0).view(np.uint8)
-        left, top, width, height = cv2.boundingRect(marked)
-        if not width:
-            return []
-        _, numbers, boxes, _ = cv2.connectedComponentsWithStats(marked[top : top + height, left : left + width])
-        parts = []
-        for number, (x, y, w, h, area) in enumerate(boxes[1:].tolist(), 1):
-            inside = numbers[y : y + h, x : x + w] == number
-            x, y = x + left, y + top
-            certainty = cv2.mean(sigmoid(self.logits[y : y + h, x : x + w]), inside.view(np.uint8))[0]
-            rle = _encode(inside, x, y, marked.shape)
-            parts.append(FoundObject((x, y, x + w, y + h), area, round(certainty * self.score, 4), rle))
-        return sorted(parts, key=lambda part: -part.area)
+        return [FoundObject.of(s.region, self.frame_box, s.score, **s.details) for s in self._at_full_size]
 
 
 def _encode(inside: np.ndarray, left: int, top: int, shape: tuple[int, ...]) -> dict[str, Any]:

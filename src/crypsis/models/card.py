@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 from crypsis.common.errors import CrypsisError
 from crypsis.common.files import file_hash
 from crypsis.models.preprocessing import Preprocessing
+from crypsis.models.search_rules import ObjectRules, SearchRules
 
 FORMAT = 3
 HEADER_KEY = "crypsis"
@@ -23,26 +25,6 @@ QUERIES, KEYS = ".q_norm", ".k_norm"  # after an attention's name: the layers th
 IMAGE, OUTPUTS = "image", ("logits", "presence", "features", "iterations")
 EXPORT_SUFFIXES = (".onnx", ".xml")
 EXPORT_INSIDES = ("presence", "features")  # tensors of an export that only Crypsis reads
-
-
-@dataclass(frozen=True)
-class SecondLook:
-    """The constants of a second pass, on a mirrored crop around what the first one found."""
-
-    margin: float = 0.3  # of the mask's box, on each side
-    min_side: float = 0.2  # of the photo
-    min_peak: float = -4.0  # a map with no higher logit shows nothing to look at
-    peak_drop: float = 1.0  # without a mask, the crop holds the logits this close to the peak
-    share: float = 0.7  # of the second look in the blend
-    canvas: int = 1280  # holds all that the two looks show, so large photos are blended at this size
-
-
-@dataclass(frozen=True)
-class MapSupport:
-    """What the map adds to the presence logit: its peak, clipped to `peak_range`, less `neutral_peak`."""
-
-    neutral_peak: float = 5.0
-    peak_range: tuple[float, float] = (2.5, 8.0)  # bounded, so that the map never overrules a head that is sure
 
 
 @dataclass(frozen=True)
@@ -78,9 +60,9 @@ class Card:
     gain: float = 1.0  # multiplies the logits
     bias: float = 0.0  # is then added to them
     presence_shift: float | None = None  # added to the presence logit; None if that head is not trained
-    threshold: float = 0.5  # the score from which a photo holds something, unless the user chooses another
-    second_look: SecondLook | None = None
-    map_support: MapSupport | None = None
+    threshold: float = 0.5  # the score from which a candidate is an object, unless the user chooses another
+    search: SearchRules | None = None  # None takes one look, at the preprocessing's square
+    objects: ObjectRules = field(default_factory=ObjectRules)
     int8: bool = False  # a model file holds activation ranges; an export is quantised
     graphs: tuple[GraphSpec, ...] = ()  # in the order in which they run; none before format 3
     origin: str | None = None  # the SHA-256 of the older file that this one was migrated from
@@ -98,24 +80,36 @@ class Card:
             raise CrypsisError(f"{path} was written by a newer Crypsis; upgrade to open it")
         if version < 3:
             fields = _from_format_2(fields)
-        parts = {"preprocessing": Preprocessing, "hub": HubFile, "second_look": SecondLook, "map_support": MapSupport}
-        fields |= {name: part(**fields[name]) for name, part in parts.items() if fields[name] is not None}
+        if "second_look" in fields:
+            fields = _with_search(fields)
+        fields["preprocessing"] = Preprocessing(**fields["preprocessing"])
+        fields["hub"] = fields["hub"] and HubFile(**fields["hub"])
+        fields["search"] = fields["search"] and SearchRules.from_fields(**fields["search"])
+        fields["objects"] = ObjectRules.from_fields(**fields["objects"])
         return cls(**fields | {"graphs": tuple(GraphSpec(**graph) for graph in fields["graphs"])})
 
 
 def _from_format_2(fields: dict[str, Any]) -> dict[str, Any]:
-    """Formats 1 and 2 left these constants to the code, and the encoder's repository to timm."""
+    """Formats 1 and 2 left the encoder's repository to timm."""
     revision = fields.pop("revision")
-    look = {"margin": 0.3, "min_side": 0.2, "min_peak": -4.0, "peak_drop": 1.0, "share": 0.7, "canvas": 1280}
-    support = {"neutral_peak": 5.0, "peak_range": [2.5, 8.0]}
-    detail = 2 if fields["preprocessing"]["resize"] == "area" else None
-    return fields | {
-        "preprocessing": fields["preprocessing"] | {"detail": detail},
-        "hub": {"repository": f"timm/{fields['encoder']}", "revision": revision} if revision else None,
-        "second_look": look if fields["second_look"] else None,
-        "map_support": None if fields["presence_shift"] is None else support,
-        "graphs": [],
-    }
+    hub = {"repository": f"timm/{fields['encoder']}", "revision": revision} if revision else None
+    return fields | {"hub": hub, "graphs": []}
+
+
+def _with_search(fields: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 left the search to the code, which took two looks of the model's size."""
+    is_shipped = bool(fields.pop("map_support", None))
+    fields["preprocessing"].pop("detail", None)
+    search = None
+    if fields.pop("second_look"):
+        size, patch = fields["preprocessing"]["size"], re.search(r"patch(\d+)", fields["encoder"])
+        rules = SearchRules(keeps_aspect=False).scaled(size, int(patch[1]) if patch else 16)
+        standard = replace(rules.efforts["standard"], glance=size, close=size, again=0)
+        search = asdict(
+            SearchRules() if is_shipped else replace(rules, efforts={**rules.efforts, "standard": standard})
+        )
+    objects = ObjectRules() if fields["presence_shift"] is None else ObjectRules.with_presence()
+    return fields | {"search": search, "objects": asdict(objects)}
 
 
 def read_card(path: Path, translator: bool = False) -> Card:

@@ -50,8 +50,8 @@ class Network(nn.Module):
     def tunable_encoder_parameters(self) -> list[nn.Parameter]:
         return list(self.encoder.parameters())
 
-    def prepare_for_inference(self, size: int) -> None:
-        """Drops what only training needs. The outputs at size×size stay the same."""
+    def prepare_for_inference(self) -> None:
+        """Drops what only training needs. The outputs stay the same."""
         self.eval().requires_grad_(False)
 
 

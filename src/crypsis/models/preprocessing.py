@@ -36,7 +36,6 @@ class Preprocessing:
     scale: float = 255
     mean: Sequence[float] = (0.485, 0.456, 0.406)
     std: Sequence[float] = (0.229, 0.224, 0.225)
-    detail: int | None = None  # a large photo may be decoded with as few as this many times `size` pixels a side
 
     @property
     def square(self) -> Shape:
@@ -66,5 +65,6 @@ class Preprocessing:
         planes /= np.array(self.std, np.float32)[:, None, None] * np.float32(self.scale)
         return planes
 
-    def __call__(self, rgb: np.ndarray) -> np.ndarray:
-        return self.normalised(self.resized(rgb))
+    def __call__(self, rgb: np.ndarray, shape: Shape | None = None) -> np.ndarray:
+        """h×w×3 uint8 pixels as the network's input: 3×H×W float32, in this shape or else the square."""
+        return self.normalised(self.resized(rgb, shape))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crypsis.common.errors import CrypsisError
-from crypsis.models.card import Card, SecondLook
+from crypsis.models.card import Card
 from crypsis.models.preprocessing import Preprocessing
+from crypsis.models.search_rules import SearchRules
 
 HERE = Path(__file__).parent
 
@@ -28,7 +29,7 @@ ARCHITECTURES = {
         "crypsis.models.lynx.network:Lynx",
         HERE / "lynx/preset.toml",
         {
-            name: Card("lynx", encoder, Preprocessing(448, "area", detail=2), options, second_look=SecondLook())
+            name: Card("lynx", encoder, Preprocessing(448, "area"), options, search=SearchRules())
             for name, encoder, options in (
                 ("lynx-small", "vit_small_patch14_reg4_dinov2.lvd142m", {}),
                 ("lynx-base", "vit_base_patch14_reg4_dinov2.lvd142m", {"tracer": True}),

@@ -1,5 +1,6 @@
 """The kinds of picture in an output folder, and where each belongs."""
 
+import re
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
@@ -15,6 +16,7 @@ class Kind(StrEnum):
     PROBS = "probs"
     OVERLAYS = "overlays"
     CUTOUTS = "cutouts"
+    CROPS = "crops"  # each object with its surroundings, for a classifier
     ITERATIONS = "iterations"
     THUMBNAILS = "thumbnails"
     STILLS = "stills"  # a video's frames as they are, for tools that open no video
@@ -23,7 +25,8 @@ class Kind(StrEnum):
 
 NEED_THE_MODEL = frozenset([Kind.PROBS, Kind.ITERATIONS])  # the others can be drawn again from a record
 NEED_NO_PHOTO = frozenset([Kind.MASKS])
-FOLLOW_THE_THRESHOLD = frozenset([Kind.MASKS, Kind.OVERLAYS, Kind.CUTOUTS, Kind.THUMBNAILS, Kind.MEASURES])
+FOLLOW_THE_THRESHOLD = frozenset([Kind.MASKS, Kind.OVERLAYS, Kind.CUTOUTS, Kind.CROPS, Kind.THUMBNAILS, Kind.MEASURES])
+SERIES = {Kind.ITERATIONS: "iteration", Kind.CROPS: "object"}  # kinds with a folder of numbered files for each photo
 
 
 def parse_kinds(names: Iterable[str]) -> frozenset[Kind]:
@@ -37,7 +40,7 @@ def parse_kinds(names: Iterable[str]) -> frozenset[Kind]:
 def picture_path(name: str, kind: Kind, frame: int | None, longest_side: int) -> str | None:
     """The path below the output folder, or None for the still of a photo, which has none.
 
-    A video's overlay is one file for all its frames. Iterations are several files, of which this is the first.
+    A video's overlay is one file for all its frames. Of a series, this is the first file.
     """
     if frame is not None:
         if kind is Kind.OVERLAYS:
@@ -45,34 +48,40 @@ def picture_path(name: str, kind: Kind, frame: int | None, longest_side: int) ->
         name = f"{name}/{frame:06d}"
     elif kind is Kind.STILLS:
         return None
-    if kind is Kind.ITERATIONS:
-        return f"{kind}/{name}/iteration-1.png"
     if kind is Kind.MEASURES:
         return f"{kind}/{name}.csv"
-    as_jpeg = kind is Kind.THUMBNAILS or (kind in (Kind.OVERLAYS, Kind.STILLS) and longest_side <= JPEG_MAX_SIDE)
-    return f"{kind}/{name}.{'jpg' if as_jpeg else 'png'}"
+    is_photo = kind in (Kind.OVERLAYS, Kind.STILLS, Kind.CROPS)
+    suffix = "jpg" if kind is Kind.THUMBNAILS or (is_photo and longest_side <= JPEG_MAX_SIDE) else "png"
+    return f"{kind}/{name}/{SERIES[kind]}-1.{suffix}" if kind in SERIES else f"{kind}/{name}.{suffix}"
+
+
+def in_series(first: Path, number: int) -> Path:
+    """The file of a series with this number, counted from 1."""
+    return first.with_stem(first.stem.removesuffix("1") + str(number))
 
 
 def remove_picture(folder: Path, picture: str) -> None:
     """Deletes a picture if it is there, and the folders that this leaves empty."""
-    for file in _files(folder, picture):
+    for file in files_of(folder, picture):
         file.unlink()
     _remove_empty_parents(folder, picture)
 
 
 def move_picture(folder: Path, picture: str, target: str) -> None:
     """Renames a picture if it is there. After a kill, the same call finishes the work."""
-    for file in _files(folder, picture):
+    for file in files_of(folder, picture):
         new = folder / target
         new.parent.mkdir(parents=True, exist_ok=True)
-        file.replace(new.with_name(file.name) if picture.startswith(Kind.ITERATIONS) else new)
+        file.replace(new.with_name(file.name) if picture.startswith(tuple(SERIES)) else new)
     _remove_empty_parents(folder, picture)
 
 
-def _files(folder: Path, picture: str) -> list[Path]:
+def files_of(folder: Path, picture: str) -> list[Path]:
+    """Those files of a picture that are there: one, or all of its series."""
     path = folder / picture
-    if picture.startswith(Kind.ITERATIONS):
-        return [file for file in path.parent.glob("iteration-*.png") if file.is_file()]
+    if picture.startswith(tuple(SERIES)):
+        named = re.compile(path.stem.removesuffix("1") + r"\d+")
+        return [file for file in path.parent.glob(f"*{path.suffix}") if named.fullmatch(file.stem) and file.is_file()]
     return [path] if path.is_file() else []
 
 

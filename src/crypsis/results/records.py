@@ -75,6 +75,7 @@ class Method:
     stride: int
     backend: str  # what ran the model; in a request, and where nothing ran, it may be "auto"
     precision: str
+    effort: str | None = None  # None in a record of 0.2.0, which had one way to search
     camera: str = "auto"  # a `CameraMode`
 
     def differences(self, other: "Method", video: bool) -> list[str]:
@@ -82,8 +83,9 @@ class Method:
         if self.model_hash != other.model_hash:
             return ["model"]
         iterations = ["number of iterations"] if self.iterations != other.iterations else []
+        effort = ["--effort"] if self.effort and other.effort and self.effort != other.effort else []
         camera = ["--camera"] if self.camera != other.camera else []
-        return iterations + camera + (["stride"] if video and self.stride != other.stride else [])
+        return iterations + effort + camera + (["stride"] if video and self.stride != other.stride else [])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,24 +94,29 @@ class Findings:
 
     width: int
     height: int
-    score: float  # from 0 to 1: whether there is an object
+    score: float  # from 0 to 1: whether there is an object; the best score of its parts
     objects: list[FoundObject]  # largest first; empty if the score is below the threshold
     candidates: list[FoundObject]  # what the threshold held back
 
     @staticmethod
     def of(found: Found) -> "Findings":
         """The part of a detector's answer that is stored."""
-        height, width = found.logits.shape
+        width, height = found.frame_box.width, found.frame_box.height
         return Findings(
             width=width, height=height, score=found.score, objects=found.objects, candidates=found.candidates
         )
 
+    def deciding_score(self, part: FoundObject) -> float:
+        """The score that must reach the threshold for one of its parts to be an object."""
+        return part.score
+
     def at_threshold(self, threshold: float) -> Self:
-        """The same parts, as objects if the score reaches the threshold, else as candidates."""
-        parts = self.objects + self.candidates
-        if self.score >= threshold:
-            return replace(self, objects=parts, candidates=[]) if self.candidates else self
-        return replace(self, objects=[], candidates=parts) if self.objects else self
+        """The same parts: as objects where their score reaches the threshold, and else as candidates."""
+        parts = sorted(self.objects + self.candidates, key=lambda part: -part.area)
+        objects = [part for part in parts if self.deciding_score(part) >= threshold]
+        if len(objects) == len(self.objects):
+            return self
+        return replace(self, objects=objects, candidates=[p for p in parts if self.deciding_score(p) < threshold])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,6 +136,10 @@ class Result(Findings):
     verdict: Verdict | None = None  # with one, `objects` are a person's, and `score` is 1 or 0
     reviewed: str | None = None  # when the verdict was given, in UTC as ISO 8601
     model_score: float | None = None  # the score that the verdict replaced
+
+    def deciding_score(self, part: FoundObject) -> float:
+        """The part's own score; in a record of 0.2.0 the photo's, which decided for all parts at once."""
+        return part.score if self.method.effort else self.score
 
     def at_threshold(self, threshold: float) -> Self:
         """The result at another threshold, which does not change a person's verdict."""

@@ -42,7 +42,13 @@ def read_settings(folder: Path) -> Settings | None:
         options = fields["options"]
         steering = {key: options[key] for key in ("iterations", "stride", "backend", "precision")}
         return Settings(
-            method=Method(fields["model"], fields["model_hash"], **steering, camera=options.get("camera", "auto")),
+            method=Method(
+                fields["model"],
+                fields["model_hash"],
+                **steering,
+                effort=options.get("effort"),
+                camera=options.get("camera", "auto"),
+            ),
             threshold=float(options["threshold"]),
             save=frozenset(map(Kind, options["save"])),
             reports=parse_reports(fields["reports"]),
@@ -62,6 +68,7 @@ def write_settings(folder: Path, settings: Settings) -> None:
         "backend": method.backend,
         "precision": method.precision,
         "iterations": method.iterations,
+        "effort": method.effort,
         "stride": method.stride,
         "camera": method.camera,
         "max_megapixels": float(settings.max_megapixels),

@@ -7,6 +7,7 @@ there goes to a hidden journal, which is read after it. So a kill never leaves t
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from math import inf
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
@@ -28,20 +29,35 @@ class Line(NamedTuple):
     offset: int
     method: Method
     score: float
-    has_objects: bool
-    has_candidates: bool
+    weakest_object: float  # the lowest deciding score of its objects; infinite without any
+    best_candidate: float  # the highest of its candidates; minus infinity without any
     longest_side: int
     compared_with: str | None
 
     @classmethod
     def of(cls, result: Result, file: str, offset: int) -> Self:
         """The line of a result that is stored at this place."""
-        has_parts, longest_side = (bool(result.objects), bool(result.candidates)), max(result.width, result.height)
-        return cls(file, offset, result.method, result.score, *has_parts, longest_side, result.compared_with)
+        weakest = min(map(result.deciding_score, result.objects), default=inf)
+        best = max(map(result.deciding_score, result.candidates), default=-inf)
+        return cls(
+            file,
+            offset,
+            result.method,
+            result.score,
+            weakest,
+            best,
+            max(result.width, result.height),
+            result.compared_with,
+        )
+
+    @property
+    def has_objects(self) -> bool:
+        """Whether the model found any."""
+        return self.weakest_object < inf
 
     def contradicts(self, threshold: float) -> bool:
-        """Whether this threshold would turn its objects into candidates, or the reverse."""
-        return self.has_candidates if self.score >= threshold else self.has_objects
+        """Whether this threshold would turn one of its objects into a candidate, or the reverse."""
+        return not self.best_candidate < threshold <= self.weakest_object
 
 
 @dataclass(slots=True)
@@ -57,6 +73,10 @@ class Entry:
     def finished(self) -> bool:
         """Whether the input was read to its end, and all its results are here."""
         return self.source.total == len(self.lines)
+
+    def has_objects(self, frame: int | None) -> bool:
+        """Whether a frame has any: by a person's verdict, or else by the model."""
+        return bool(self.judgements[frame].objects) if frame in self.judgements else self.lines[frame].has_objects
 
     def pictures(self, kinds: Iterable[Kind], name: str | None = None) -> list[str]:
         """The paths in the output folder that its pictures of these kinds have, or would have under another name."""

@@ -133,4 +133,10 @@ def _missing_kinds(folder: Path, entry: Entry) -> frozenset[Kind]:
     def all_there(pictures: Iterable[str]) -> bool:
         return all(os.path.isfile(f"{folder}/{picture}") for picture in pictures)  # noqa: PTH113  # Path is slower
 
-    return frozenset(kind for kind in entry.source.saved if not all_there(entry.pictures([kind])))
+    def expected(kind: Kind) -> list[str]:
+        if kind is not Kind.CROPS:
+            return entry.pictures([kind])
+        occupied = {frame: line for frame, line in entry.lines.items() if entry.has_objects(frame)}
+        return Entry(entry.source, occupied).pictures([kind])
+
+    return frozenset(kind for kind in entry.source.saved if not all_there(expected(kind)))

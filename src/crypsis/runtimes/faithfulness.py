@@ -5,14 +5,18 @@ import numpy as np
 from crypsis.data.example import EXAMPLE_PHOTO
 from crypsis.data.photos import read_photo
 from crypsis.models.card import Card
+from crypsis.models.preprocessing import Shape
+from crypsis.models.search_rules import DEFAULT_EFFORT
 
 # The error of each output over its size. Rounding to int8 stays below these, and an overflow does not.
 TOLERANCES = {"logits": 0.08, "features": 0.2}
 
 
 def probe(card: Card) -> np.ndarray:
-    """The example photo as the model's input: 3×S×S float32."""
-    return card.preprocessing(read_photo(EXAMPLE_PHOTO).rgb)
+    """The example photo as the model's input: 3×H×W float32. If the model searches, it is like a close look."""
+    rules = card.search
+    shape = Shape.like(3 / 2, rules.efforts[DEFAULT_EFFORT].close, rules.stride) if rules else None
+    return card.preprocessing(read_photo(EXAMPLE_PHOTO).rgb, shape)
 
 
 def is_faithful(outputs: dict[str, np.ndarray], expected: dict[str, np.ndarray]) -> bool:

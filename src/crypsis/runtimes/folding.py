@@ -9,12 +9,12 @@ from crypsis.models.graphs import Graph
 from crypsis.runtimes.libraries import onnxruntime
 
 
-def fix_size(graph: Graph, height: int, width: int, batch: int | None) -> None:
-    """Narrows the graph to images of one size, and folds its constants. A batch of None stays open.
+def fold(graph: Graph, batch: int | None, side: int | None) -> None:
+    """Narrows the graph to a batch and to square images, and folds its constants. What is None stays open.
 
-    That sums adapters into weights, and resamples position embeddings, which not every runtime does alike.
+    That sums adapters into weights, among other things.
     """
-    shape = [batch, 3, height, width]
+    shape = [batch, 3, side, side]
     for axis, length in zip(graph.model.graph.input[0].type.tensor_type.shape.dim, shape, strict=True):
         if length:
             axis.dim_value = length

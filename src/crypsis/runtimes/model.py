@@ -42,7 +42,7 @@ class Model:
         return floats
 
     def onnx_file(self, int8: bool) -> bytes:
-        """An ONNX file from one image of the card's size to `OUTPUTS`."""
+        """An ONNX file from one image to `OUTPUTS`."""
         if not self.is_export:
             return self.graph(batch=1, int8=int8).to_bytes()
         from crypsis.models.graphs import float_outputs
@@ -54,13 +54,13 @@ class Model:
         return model.SerializeToString()
 
     def graph(self, batch: int | None, int8: bool) -> "Graph":
-        """A model file's graph with its weights, for the card's size and for this batch, or for any."""
+        """A model file's graph with its weights, for this batch or any. A model that searches takes any size."""
         from crypsis.models.graphs import assemble, read_ranges
-        from crypsis.runtimes.folding import fix_size
+        from crypsis.runtimes.folding import fold
         from crypsis.runtimes.quantisation import quantise
 
         graph = assemble(self.path, self.card)
-        fix_size(graph, self.card.preprocessing.size, self.card.preprocessing.size, batch)
+        fold(graph, batch, None if self.card.search else self.card.preprocessing.size)
         if int8:
             quantise(graph, read_ranges(self.path))
         return graph

@@ -27,19 +27,20 @@ class OpenVino(Runtime):
         self.outputs = [min(port.names.intersection([*OUTPUTS, "score"])) for port in compiled.outputs]
         self.idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for _ in range(streams):
-            # The array views are made here: OpenVINO's bindings deadlock if two threads make the first at once.
-            request = compiled.create_infer_request()
-            self.idle.put((request, request.input_tensors[0].data, [tensor.data for tensor in request.output_tensors]))
+            self.idle.put(compiled.create_infer_request())
+        # OpenVINO's bindings deadlock if two threads make their first array at once, so it is made here.
+        openvino().Tensor(np.zeros(1, np.float32)).data.copy()
 
     def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
-        request, input_view, output_views = stream = self.idle.get()
+        images = np.ascontiguousarray(image[None])
+        request = self.idle.get()
         try:
-            input_view[...] = image
+            request.set_input_tensor(openvino().Tensor(images))
             request.start_async()
             request.wait()
-            return {name: view[0].copy() for name, view in zip(self.outputs, output_views, strict=True)}
+            return {name: out.data[0].copy() for name, out in zip(self.outputs, request.output_tensors, strict=True)}
         finally:
-            self.idle.put(stream)
+            self.idle.put(request)
 
 
 @cache
@@ -83,7 +84,7 @@ def prepare(model: Model, choice: Choice) -> bytes:
         except RuntimeError:
             raise CrypsisError(f"{model.path} or its .bin file is damaged; export the model again") from None
         graph.add_outputs(list(EXPORT_INSIDES))
-        graph.reshape([1, 3, model.card.preprocessing.size, model.card.preprocessing.size])
+        graph.reshape([1, *graph.input().partial_shape[1:]])
     else:
         graph = _core().read_model(model.onnx_file(int8=choice.precision == "int8"))
     return _core().compile_model(graph, "CPU", _settings(choice, streams=1)).export_model().getvalue()

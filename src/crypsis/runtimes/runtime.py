@@ -57,7 +57,7 @@ class Runtime:
         self.concurrency = concurrency  # how many callers at once keep it busy
 
     def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
-        """The graph's outputs by name, without a batch axis, for one normalised 3×S×S float32 image."""
+        """The graph's outputs by name, without a batch axis, for one normalised 3×H×W float32 image."""
         raise NotImplementedError
 
 

@@ -18,12 +18,12 @@ TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 class TorchRuntime(Runtime):
-    """Calls that wait at the same time run as one batch, on whichever device is free. It takes the network over."""
+    """Waiting calls with images of one shape run as a batch, on whichever device is free. It takes the network over."""
 
     def __init__(self, choice: Choice, network: Network, card: Card, batch: int) -> None:
         devices = [torch.device(name) for name in choice.device.split(",")]
         super().__init__(choice, batch * (len(devices) + 1))
-        network.prepare_for_inference(card.preprocessing.size)
+        network.prepare_for_inference()
         predictor, self.batch = Predictor(network, card), batch
         self.waiting: list[tuple[np.ndarray, Future[dict[str, np.ndarray]]]] = []
         self.lock = threading.Lock()
@@ -40,9 +40,10 @@ class TorchRuntime(Runtime):
         while not ticket.running() and not ticket.done():
             predictor, device = self.idle.get()
             with self.lock:
-                taken, self.waiting = self.waiting[: self.batch], self.waiting[self.batch :]
+                taken = [call for call in self.waiting if call[0].shape == self.waiting[0][0].shape][: self.batch]
                 for _, served in taken:
                     served.set_running_or_notify_cancel()
+                self.waiting = [call for call in self.waiting if not call[1].running()]
             try:
                 results = self._run(predictor, device, [waiting for waiting, _ in taken]) if taken else []
                 for (_, served), result in zip(taken, results, strict=True):

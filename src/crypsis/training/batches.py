@@ -120,7 +120,9 @@ def _batches(order: list[int], batch: int, aspects: Mapping[int, float] | None, 
     if aspects:
         anyone = random.choice(list(aspects.values()), len(order))
         ranks = {i: aspects.get(i, other) * random.uniform(0.9, 1.1) for i, other in zip(order, anyone, strict=True)}
-        runs = (order[start : start + SORTED_TOGETHER * batch] for start in range(0, len(order), SORTED_TOGETHER * batch))
+        runs = (
+            order[start : start + SORTED_TOGETHER * batch] for start in range(0, len(order), SORTED_TOGETHER * batch)
+        )
         order = [index for run in runs for index in sorted(run, key=ranks.__getitem__)]
     batches = [order[start : start + batch] for start in range(0, len(order), batch)]
     return [*(batches[place] for place in random.permutation(len(batches) - 1)), batches[-1]] if aspects else batches

@@ -1,6 +1,7 @@
 """The end of a run: calibration, the model file, and pictures of how it went."""
 
 import copy
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,13 @@ from crypsis.data.example import EXAMPLE_PHOTO
 from crypsis.data.photos import read_photo
 from crypsis.inference.detector import Detector
 from crypsis.models import modelfile
-from crypsis.models.card import Card, MapSupport
+from crypsis.models.card import Card
 from crypsis.models.ranges import measuring_ranges
 from crypsis.models.registry import architecture_of
+from crypsis.models.search_rules import ObjectRules
 from crypsis.runtimes.runtime import Choice
 from crypsis.runtimes.torch_batches import TorchRuntime
+from crypsis.training.calibration import fitted, try_scene, with_recall
 from crypsis.training.checkpoint import MODEL_FILE
 from crypsis.training.corpus import Scene
 from crypsis.training.pictures import draw_curves, draw_samples
@@ -34,7 +37,7 @@ def finish(
     history: list[dict[str, Any]],
     folder: Path,
 ) -> None:
-    """Writes the model file, with what the validation photos say of presence and of activation ranges."""
+    """Writes the model file, with what the validation photos say of scores and of activation ranges."""
     network, settings, machine, corpus = trainer.network, trainer.settings, trainer.machine, trainer.sampler.corpus
     architecture = architecture_of(card)
     if architecture.compact:
@@ -42,12 +45,14 @@ def finish(
             for parameter in trainer.decoder_parameters + trainer.encoder_parameters:
                 parameter.copy_(parameter.half())
     choice = Choice("torch", "bf16" if machine.bf16 else "fp32", str(machine.device))
-    card = replace(card, gain=settings.gain, bias=settings.bias, presence_shift=None, map_support=None)
+    card = replace(card, gain=settings.gain, bias=settings.bias)
     if architecture.has_presence_head and trainer.sampler.empties:
-        card = replace(card, presence_shift=0.0, map_support=MapSupport())
-        unshifted = Detector(TorchRuntime(choice, copy.deepcopy(network), card, batch=1), card)
-        shift = _presence_shift(unshifted, [corpus[index] for index in validation], settings.recall)
-        card = replace(card, presence_shift=shift)
+        start = ObjectRules.with_presence() if card.presence_shift is None else card.objects
+        card = replace(card, presence_shift=0.0, objects=start)
+        uncalibrated = Detector(TorchRuntime(choice, copy.deepcopy(network), card, batch=1), card)
+        card = replace(card, objects=_calibrated(uncalibrated, (corpus[i] for i in validation), settings.recall))
+    else:
+        card = replace(card, presence_shift=None, objects=ObjectRules())
 
     finished = copy.deepcopy(network)
     detector = Detector(TorchRuntime(choice, finished, card, batch=1), card)
@@ -61,19 +66,13 @@ def finish(
     draw_curves(folder / "curves.png", history)
 
 
-def _presence_shift(detector: Detector, scenes: list[Scene], recall: float) -> float:
-    """Raises the scores as far as is needed to find `recall` of the objects. It never lowers them."""
-
-    def presence(scene: Scene) -> float:
-        return detector.presence(detector.look(scene.rgb))
-
-    occupied = np.array([presence(s) for s in scenes if s.kind == "present" or s.object_pixels.any()])
-    empty = np.array([presence(scene) for scene in scenes if scene.kind == "empty"])
-    if not len(occupied):
-        return 0.0
-    shift = max(0.0, -float(np.quantile(occupied, 1 - recall)))
-    note(
-        f"Presence on validation photos: {(occupied + shift >= 0).sum()} of {len(occupied)} objects found, "
-        f"{(empty + shift >= 0).sum()} false alarms in {len(empty)} empty scenes"
-    )
-    return shift
+def _calibrated(detector: Detector, scenes: Iterable[Scene], recall: float) -> ObjectRules:
+    trials = [try_scene(detector, scene) for scene in scenes]
+    rules = with_recall(fitted(detector.card.objects, trials), trials, recall)
+    occupied, empty = ([t.logit(rules) >= 0 for t in trials if t.occupied is wanted] for wanted in (True, False))
+    if occupied:
+        note(
+            f"Presence on validation photos: {sum(occupied)} of {len(occupied)} objects found, "
+            f"{sum(empty)} false alarms in {len(empty)} empty scenes"
+        )
+    return rules

@@ -117,7 +117,8 @@ def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Networ
                 f"bad setting: {card.network} needs sizes that are multiples of {network.stride}, not {side}"
             )
     preprocessing = replace(card.preprocessing, size=size)
-    return network, replace(card, preprocessing=preprocessing, licence=settings.licence or card.licence)
+    search = card.search and replace(card.search.scaled(size, network.stride), keeps_aspect=settings.keep_aspect)
+    return network, replace(card, preprocessing=preprocessing, search=search, licence=settings.licence or card.licence)
 
 
 def _take_steps(

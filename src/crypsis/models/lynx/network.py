@@ -84,7 +84,6 @@ class Lynx(Network):
         adapters = [layer for layer in self.encoder.modules() if isinstance(layer, AdaptedLinear)]
         return [parameter for layer in adapters for parameter in (layer.down, layer.up)]
 
-    def prepare_for_inference(self, size: int) -> None:
+    def prepare_for_inference(self) -> None:
         merge_adapters(self.encoder)
-        self.encoder.set_input_size((size, size))
-        super().prepare_for_inference(size)
+        super().prepare_for_inference()
