@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from crypsis.cli import checking, converting, evaluating, predicting, serving, training, version
+from crypsis.cli import checking, converting, evaluating, measuring, predicting, serving, training, version
 
 app = typer.Typer(
     help="Find camouflaged things in pictures.",
@@ -15,6 +15,7 @@ app = typer.Typer(
 for command in (
     predicting.predict,
     predicting.report,
+    measuring.measure,
     serving.annotate,
     training.train,
     evaluating.evaluate,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from crypsis.common.errors import CrypsisError
+from crypsis.common.files import read_text
 from crypsis.evaluation.measures.table import check_scale
 from crypsis.results.events.deployments import parse_deployments
 
@@ -25,10 +26,7 @@ class DeploymentsFile:
         """Raises `CrypsisError` if the file has a fault, and `OSError` if it cannot be read."""
         if path.stat().st_size > MOST_BYTES:
             raise CrypsisError(f"{path} is no table of deployments: it is above {MOST_BYTES / 1e6:g} MB")
-        try:
-            text = path.read_text("utf-8-sig")
-        except UnicodeDecodeError:
-            raise CrypsisError(f"{path} is not UTF-8 text; in a spreadsheet, save it as CSV UTF-8") from None
+        text = read_text(path)
         parse_deployments(text, str(path))
         return cls(str(path.absolute()), text)
 

@@ -4,6 +4,7 @@ import io
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -62,7 +63,11 @@ class MaskSet:
         colours = sorted(pixels.colours) if has_values else []
         regions = (marked & pixels.where(colour) for colour in colours) if len(colours) > 2 else [marked]
         kind = self._kind_of_all(path, marked, has_values and not pixels.colours <= {BLACK, WHITE})
-        objects = [piece for region in regions for piece in connected_pieces(region, kind)]
+        objects = [
+            replace(piece, value=value)
+            for value, region in enumerate(regions)
+            for piece in connected_pieces(region, kind)
+        ]
         return Annotation(marked.shape[1], marked.shape[0], objects, mask.unlabelled, in_pieces=True)
 
     def _named_classes(self, path: Path) -> np.ndarray | None:

@@ -32,6 +32,7 @@ class LabelledObject:
     mask: np.ndarray | None = None  # bool, of the box's size; None if only the box is known
     kind: str | None = None
     crowd: bool = False  # it may be several objects that were not told apart
+    value: int = 0  # which of its mask's values it is a piece of, where those have no names
 
     @classmethod
     def within(cls, pixels: np.ndarray, left: int = 0, top: int = 0) -> Self | None:
