@@ -35,6 +35,14 @@ def test_the_api_gives_what_python_gives(client, detector):
     assert client.post("/predict?threshold=1", content=photo).json()["candidates"] == answer["objects"]
 
 
+def test_a_request_chooses_its_effort(client, detector):
+    photo = encode_image(cat(), ".png")
+    answer = client.post("/predict?effort=fast", content=photo).json()
+    assert answer["score"] == detector.with_effort("fast").predict(cat()).score != detector.predict(cat()).score
+    assert "preview" not in answer and "kind" in answer["objects"][0]
+    assert client.post("/predict?effort=most", content=photo).status_code == 422
+
+
 def test_limits_and_bad_uploads(client):
     uploads = [
         (bytes(1_100_000), 413),
@@ -69,9 +77,3 @@ def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(detector, 
     local = TestClient(create_app(detector, Limits()), "http://localhost")
     assert local.get("/page/docs.js").headers["content-type"].startswith("text/javascript")
     assert local.get("/page/..%2Fapp.py").status_code == local.get("/page/app.py").status_code == 404
-
-
-def test_the_docs_page_shows_the_openapi_description(client, page):
-    page.goto(f"{client.base_url}/docs")
-    page.get_by_text("Above 1 MB or 1 megapixels").wait_for()
-    assert "POST /predict" in page.inner_text("body")

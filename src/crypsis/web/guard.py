@@ -12,7 +12,7 @@ SAFETY_HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-OPEN_PATHS = ("/health", "/docs", "/openapi.json", "/page/docs.js", "/page/style.css")
+OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json", "/page/docs.js", "/page/docs.css")
 
 
 def is_loopback(host: str) -> bool:

@@ -1,24 +1,30 @@
 """The prediction API."""
 
 import asyncio
+import base64
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from math import prod
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import BaseModel
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 
 from crypsis.common.budget import PixelBudget
-from crypsis.data.photos import MAX_MEGAPIXELS, photo_size
+from crypsis.data.photos import MAX_MEGAPIXELS, encode_image, photo_size
 from crypsis.inference.detector import Detector
+from crypsis.inference.drawing import fitted
 from crypsis.inference.found import FoundObject
+from crypsis.inference.outlines import outline, svg_path
+from crypsis.models.search_rules import Effort
 from crypsis.results.records import Findings
 
 UPLOAD_SECONDS = 120
+PREVIEW_SIDE = 1600
 FILE = {"type": "string", "format": "binary"}
 UPLOAD = {
     "required": True,
@@ -31,20 +37,33 @@ UPLOAD = {
 
 @dataclass(frozen=True)
 class Limits:
+    """What the server takes on."""
+
     megabytes: float = 64
     megapixels: float = MAX_MEGAPIXELS
     queue: int = 32  # requests in progress or waiting
 
 
+class Preview(BaseModel):
+    """What a page needs to draw an answer, also for a format that browsers do not show."""
+
+    photo: str  # the upright photo, reduced, as a JPEG in a data URL
+    outlines: list[str]  # SVG paths in the photo's pixels: of the objects, and then of the candidates
+
+
 class Prediction(BaseModel):
+    """What was found in one photo."""
+
     width: int
     height: int
     score: float
     objects: list[FoundObject]
     candidates: list[FoundObject]
+    preview: Preview | None = None  # left out unless it was asked for
 
 
 def prediction_routes(current: Callable[[], Detector], limits: Limits) -> APIRouter:
+    """`/predict` and `/health`. `current` gives the detector, which may change between requests."""
     router, budget, pool = APIRouter(), PixelBudget(), ThreadPoolExecutor(current().runtime.concurrency)
     places = asyncio.Semaphore(limits.queue)
     refusals: dict[int | str, dict[str, Any]] = {
@@ -53,10 +72,16 @@ def prediction_routes(current: Callable[[], Detector], limits: Limits) -> APIRou
         503: {"description": f"{limits.queue} requests are already waiting. Try again."},
     }
 
-    def run(photo: bytes, pixels: int) -> Findings:
+    def run(upload: bytes, pixels: int, threshold: float | None, effort: Effort | None, preview: bool) -> Prediction:
+        detector = current().with_effort(effort) if effort else current()
         with budget.holding(pixels):
-            detector = current()
-            return Findings.of(detector.predict(detector.read(photo, limits.megapixels)))
+            photo = detector.read(upload, limits.megapixels)
+            findings = Findings.of(detector.predict(photo))
+            findings = findings if threshold is None else findings.at_threshold(threshold)
+            answer = Prediction(**vars(findings))
+            if preview:
+                answer.preview = _preview(photo.rgb, findings)
+            return answer
 
     @router.get("/health")
     async def health() -> dict[str, str]:
@@ -64,18 +89,34 @@ def prediction_routes(current: Callable[[], Detector], limits: Limits) -> APIRou
         detector = current()
         return {"status": "ok", "network": detector.card.network, "backend": detector.runtime.name}
 
-    @router.post("/predict", response_model=Prediction, responses=refusals, openapi_extra={"requestBody": UPLOAD})
-    async def predict(request: Request, threshold: Annotated[float | None, Query(ge=0, le=1)] = None) -> Any:
+    @router.post(
+        "/predict", response_model_exclude_unset=True, responses=refusals, openapi_extra={"requestBody": UPLOAD}
+    )
+    async def predict(
+        request: Request,
+        threshold: Annotated[
+            float | None, Query(ge=0, le=1, description="From 0 to 1; by default the server's.")
+        ] = None,
+        effort: Annotated[
+            Effort | None, Query(description="fast, standard or thorough; by default the server's.")
+        ] = None,
+        preview: Annotated[bool, Query(description="true adds the reduced photo and the outlines to draw.")] = False,
+    ) -> Prediction:
         """Finds objects in one photo, sent as the body or as the form field `file`. Masks are COCO RLE."""
         if places.locked():
             raise HTTPException(503, "the queue is full; try again", {"Retry-After": "1"})
         async with places:
             photo = await _upload(request, limits.megabytes)
             pixels = prod(await asyncio.to_thread(photo_size, photo, limits.megapixels))
-            result = await asyncio.wrap_future(pool.submit(run, photo, pixels))
-        return result if threshold is None else result.at_threshold(threshold)
+            return await asyncio.wrap_future(pool.submit(run, photo, pixels, threshold, effort, preview))
 
     return router
+
+
+def _preview(rgb: np.ndarray, findings: Findings) -> Preview:
+    jpeg = base64.b64encode(encode_image(fitted(rgb, PREVIEW_SIDE), ".jpg")).decode()
+    outlines = [svg_path(outline(part.mask, part.box)) for part in findings.objects + findings.candidates]
+    return Preview(photo=f"data:image/jpeg;base64,{jpeg}", outlines=outlines)
 
 
 async def _upload(request: Request, megabytes: float) -> bytes:
