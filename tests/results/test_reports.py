@@ -139,8 +139,10 @@ def test_every_link_of_the_gallery_leads_to_a_file(season):
     toy.report("html", out="bare")
     for out, count in ((OUT, 16), (Path("bare"), 4)):
         cards = json.loads(re.search('id="data">(.*?)</script>', (out / "gallery.html").read_text("utf-8"))[1])["cards"]
-        links = [link for card in cards if card[1] >= 0 for link in card[4:]]
-        assert len(links) == 2 * count and all((out / unquote(link.split("#")[0])).is_file() for link in links)
+        links = [card[key] for card in cards for key in ("thumbnail", "large", "video") if key in card]
+        assert sum("thumbnail" in card for card in cards) == count and all(
+            (out / unquote(link.split("#")[0])).is_file() for link in links
+        )
 
 
 @settings(max_examples=150)

@@ -73,7 +73,7 @@ def _contents(
                 levels = _levels(sigmoid(cv2.resize(logits, mask.shape[::-1])))
                 yield in_series(path, number), encode_image(levels, path.suffix)
         case Kind.THUMBNAILS if pixels:
-            yield path, encode_image(small_overlay(pixels(THUMBNAIL_SIDE), mask, THUMBNAIL_SIDE), path.suffix)
+            yield path, encode_image(fitted(pixels(THUMBNAIL_SIDE), THUMBNAIL_SIDE), path.suffix)
         case Kind.OVERLAYS if pixels:
             yield path, encode_image(overlay(_sized_like(mask, pixels(None)), mask), path.suffix)
         case Kind.CUTOUTS if pixels:

@@ -6,12 +6,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from crypsis.data.labels.objects import Box
 from crypsis.data.labels.run_lengths import unpacked
 
 OUTLINE_SIDE = 128  # an outline is traced on a grid with at most this many cells along the box's longer side
 OUTLINE_TOLERANCE = 0.8  # in those cells
-
-Box = tuple[int, int, int, int]  # x0, y0, x1, y1 in pixels, ends exclusive
 
 
 def cropped_mask(rle: dict[str, Any], box: Box) -> np.ndarray:

@@ -131,7 +131,7 @@ def _upgraded(fields: Fields, settings: Settings) -> Fields:
     return fields | {
         "method": _method_fields(settings.method),
         "whereabouts": Whereabouts.PRESENT,
-        "outdated": [],
+        "outdated": sorted(settings.save & {Kind.THUMBNAILS}),  # 0.2.0 tinted them
         "source": fields["source"] | details,
     }
 

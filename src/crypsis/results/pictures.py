@@ -18,14 +18,14 @@ class Kind(StrEnum):
     CUTOUTS = "cutouts"
     CROPS = "crops"  # each object with its surroundings, for a classifier
     ITERATIONS = "iterations"
-    THUMBNAILS = "thumbnails"
+    THUMBNAILS = "thumbnails"  # the plain photo; the gallery draws over it
     STILLS = "stills"  # a video's frames as they are, for tools that open no video
     MEASURES = "measures"  # not a picture, but made and kept like one: a table of the objects' camouflage
 
 
 NEED_THE_MODEL = frozenset([Kind.PROBS, Kind.ITERATIONS])  # the others can be drawn again from a record
 NEED_NO_PHOTO = frozenset([Kind.MASKS])
-FOLLOW_THE_THRESHOLD = frozenset([Kind.MASKS, Kind.OVERLAYS, Kind.CUTOUTS, Kind.CROPS, Kind.THUMBNAILS, Kind.MEASURES])
+FOLLOW_THE_THRESHOLD = frozenset([Kind.MASKS, Kind.OVERLAYS, Kind.CUTOUTS, Kind.CROPS, Kind.MEASURES])
 SERIES = {Kind.ITERATIONS: "iteration", Kind.CROPS: "object"}  # kinds with a folder of numbered files for each photo
 
 
