@@ -82,6 +82,15 @@ def test_the_shipped_model_goes_on_with_it(old, folder, monkeypatch):
     assert all(Path(line["path"]).parts[0] == folder and line["source"]["sha256"] for line in records(OUT))
 
 
+def test_its_tinted_thumbnails_are_drawn_again(old):
+    run = json.loads((OUT / "run.json").read_text())
+    run["options"]["save"].append("thumbnails")
+    (OUT / "run.json").write_text(json.dumps(run))
+    shutil.copytree(OUT / "overlays", OUT / "thumbnails")
+    toy.report("html")
+    assert abs(toy.read(OUT / "thumbnails/two.jpg") - toy.read("card/two.jpg").astype(int)).mean() < 2
+
+
 def test_another_card_is_not_taken_for_its_photos(old):
     before = pictures()
     toy.put("card/two.jpg", 1)

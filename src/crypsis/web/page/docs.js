@@ -3,6 +3,8 @@
 const element = (id) => document.getElementById(id);
 const make = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
 
+const FAINTEST = 0.02; // no fainter candidate is drawn, as even an empty scene has a likeliest place
+
 let photo = null; // the file that was chosen last
 let request = null; // aborts the one request whose answer is still wanted
 
@@ -58,6 +60,7 @@ function show(name, { preview, ...answer }) {
   element("picture").replaceChildren(shape("image", { href: preview.photo, width, height, preserveAspectRatio: "none" }));
   element("parts").replaceChildren();
   [...objects, ...candidates].forEach((part, place) => {
+    if (place >= objects.length && part.score < FAINTEST) return;
     const role = place < objects.length ? "object" : "candidate";
     const [d, [left, top]] = [preview.outlines[place], part.box];
     const label = shape("text", { x: left, y: Math.max(top, fontSize), "font-size": fontSize }, `${place + 1} ${part.kind ?? ""}`);

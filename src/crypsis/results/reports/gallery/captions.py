@@ -23,7 +23,7 @@ def shortened(texts: Iterable[str], width: int) -> dict[str, str]:
     alike = defaultdict(list)
     for text in sorted(set(texts)):
         alike[text if len(text) <= width else f"{text[: width // 2 - 1]}…{text[-width // 2 :]}"].append(text)
-    captions = {}
+    captions: dict[str, str] = {}
     for caption, group in alike.items():
         captions |= {group[0]: caption} if len(group) == 1 else _by_their_middles(group)
     return captions

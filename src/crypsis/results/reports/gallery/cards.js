@@ -34,17 +34,19 @@
 /** @type {{threshold: number, events: Visit[], cards: Card[]}} */
 export const data = JSON.parse(document.getElementById("data").textContent);
 
+export const objectsOf = (card, threshold) => card.parts.filter((part) => part.score >= threshold);
+/** Its objects, and its candidates but for the faintest: even a blank frame has a likeliest place. */
+export const partsOf = (card, threshold) => card.parts.filter((part) => part.score >= Math.min(threshold, 0.02));
+export const kindsOf = (parts) => [...new Set(parts.map((part) => part.kind).filter(Boolean))];
+
 /** Text as a search compares it: without capitals and accents, and with one kind of slash. */
 const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("\\", "/");
 const searchTexts = new Map(
   data.cards.map((card) => {
     const words = [card.path, card.folder, card.taken, card.camera, card.verdict, card.absent, card.error];
-    return [card, folded([...words, ...card.parts.map((part) => part.kind)].join("\n"))];
+    return [card, folded([...words, ...kindsOf(objectsOf(card, data.threshold))].join("\n"))];
   }),
 );
-
-export const objectsOf = (card, threshold) => card.parts.filter((part) => part.score >= threshold);
-export const kindsOf = (parts) => [...new Set(parts.map((part) => part.kind).filter(Boolean))];
 
 export function statusOf(card, threshold) {
   if (card.error) return "failed";
@@ -59,7 +61,7 @@ export function scoreText(score) {
 }
 
 function isShown(card, { show, threshold }) {
-  if (show === "candidates") return card.parts.some((part) => part.score < threshold);
+  if (show === "candidates") return partsOf(card, threshold).some((part) => part.score < threshold);
   if (show === "reviewed") return Boolean(card.verdict);
   if (show === "unreviewed") return !card.verdict && !card.error;
   return !show || statusOf(card, threshold) === show;
@@ -101,7 +103,7 @@ export function cardsOf(view) {
     (card) =>
       isShown(card, view) &&
       (!view.camera || card.camera === view.camera) &&
-      (!view.kind || card.parts.some((part) => part.kind === view.kind)) &&
+      (!view.kind || objectsOf(card, view.threshold).some((part) => part.kind === view.kind)) &&
       words.every((word) => searchTexts.get(card).includes(word)),
   );
 }

@@ -43,7 +43,8 @@ def _events(store: Store) -> tuple[list[Fields], dict[ShotKey, Fields]]:
     events: list[Fields] = []
     places = {}
     for camera in read_timeline(store).cameras:
-        by_shot, by_burst = {}, {}
+        by_shot: dict[ShotKey, int] = {}
+        by_burst: dict[int, int] = {}
         for event in find_events(camera, store.settings.report_options.event_gap):
             by_shot |= {shot.key: len(events) for shot in event.shots}
             by_burst |= {shot.burst: len(events) for shot in event.shots if shot.burst}

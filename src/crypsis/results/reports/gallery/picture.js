@@ -1,5 +1,7 @@
 // A photo with the outlines of its objects and candidates.
 
+import { partsOf } from "./cards.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 
 /** A new element with these properties and children. */
@@ -22,7 +24,7 @@ export function picture(card, threshold, medium) {
   if (medium) frame.append(medium);
   if (card.parts.length) {
     const outlines = shape("svg", { viewBox: `0 0 ${card.size.join(" ")}`, "aria-hidden": true });
-    for (const { outline, score } of card.parts) {
+    for (const { outline, score } of partsOf(card, threshold)) {
       const role = score >= threshold ? "object" : "candidate";
       outlines.append(shape("path", { d: outline }), shape("path", { d: outline, class: role }));
     }

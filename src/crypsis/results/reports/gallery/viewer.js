@@ -1,6 +1,6 @@
 // One card, as large as the window.
 
-import { circumstancesOf, joined, scoreText } from "./cards.js";
+import { circumstancesOf, joined, partsOf, scoreText } from "./cards.js";
 import { make, picture } from "./picture.js";
 
 const dialog = document.querySelector("dialog");
@@ -28,7 +28,7 @@ export class Viewer {
     const place = cards.indexOf(card);
     this.card = card;
     this.neighbours = [cards[place - 1], cards[place + 1]];
-    const parts = card.parts.map((part) => {
+    const parts = partsOf(card, threshold).map((part) => {
       const role = part.score >= threshold ? "object" : "candidate";
       const words = [part.static && "static", role, part.kind && `(${part.kind})`, !card.verdict && scoreText(part.score)];
       return words.filter(Boolean).join(" ");
