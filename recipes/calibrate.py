@@ -1,0 +1,64 @@
+"""Fit a shipped model's scores: python recipes/calibrate.py MODEL BURSTS_SET OUT.safetensors
+
+Training fits them to whole validation photos. This adds what else the search meets: crops with and without an animal,
+second animals, large scenes, and held-out cameras. It also writes the search's current constants into the file.
+"""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+import crypsis
+from crypsis.common.parallel import threaded_map
+from crypsis.data.datasets import read_dataset, read_unlabelled
+from crypsis.data.photos import read_photo
+from crypsis.inference.detector import Detector
+from crypsis.models.card import HEADER_KEY
+from crypsis.models.registry import locate
+from crypsis.models.search_rules import ObjectRules, SearchRules, Term
+from crypsis.training.calibration import fitted, try_scene
+from crypsis.training.corpus import Scene, held_out
+
+sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
+from scenes import crop_pairs, data, large_scene, two_animals, validation
+
+TERMS = {
+    "peak": Term(0, -6, 12),
+    "close_mean": Term(0, -6, 8),
+    "wide_mean": Term(0, -6, 6),
+    "wide_presence": Term(0, -5, 5),
+    "close_presence": Term(0, -5, 5),
+    "relative_size": Term(0, -6, 0),
+    "size": Term(0, -8, -3),
+    "tiles": Term(0, 0, 4),
+}
+
+
+def scenes(bursts: Path) -> Iterator[Scene]:
+    """None was trained on. Their seed is not that of the benchmarks."""
+    random = np.random.default_rng(1000)
+    yield from validation()
+    yield from crop_pairs(random)
+    yield from (pair.scene() for pair in two_animals(random))
+    for example in held_out(read_unlabelled(data() / "empty", "empty"), 0.1):
+        rgb = read_photo(example.photo).rgb
+        yield Scene(rgb, np.zeros(rgb.shape[:2], np.uint8), "empty")
+    for example in read_dataset(bursts).validation:
+        label = example.read_mask().objects * np.uint8(255)
+        yield Scene(read_photo(example.photo).rgb, label, "mask" if label.any() else "empty")
+    yield from (large_scene(random).scene() for _ in range(8))
+
+
+if __name__ == "__main__":
+    model, bursts, out = sys.argv[1:]
+    loaded = crypsis.load(model, many=True)
+    card = replace(loaded.card, search=SearchRules(), objects=ObjectRules(TERMS))
+    detector = Detector(loaded.runtime, card)
+    trials = list(threaded_map(lambda scene: try_scene(detector, scene), scenes(Path(bursts))))
+    card = replace(card, objects=fitted(card.objects, trials, firmness=5))
+    print(card.objects)
+    safetensors.numpy.save_file(safetensors.numpy.load_file(locate(model)), out, {HEADER_KEY: card.to_json()})
