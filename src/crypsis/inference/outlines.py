@@ -33,7 +33,13 @@ def outline(rle: dict[str, Any], box: Box) -> list[np.ndarray]:
     rings = [cv2.approxPolyDP(contour, OUTLINE_TOLERANCE, closed=True)[:, 0] for contour in contours]
     rings = [ring * step + (left, top) for ring in rings if len(ring) > 2]
     # An object that is too thin to have an inside on that grid is shown by its box.
-    return rings or [np.array([(left, top), (right, top), (right, bottom), (left, bottom)])]
+    return rings or [box_ring(box)]
+
+
+def box_ring(box: Box) -> np.ndarray:
+    """The corners of a box, as 4×2 int."""
+    left, top, right, bottom = box
+    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
 
 
 def svg_path(rings: list[np.ndarray]) -> str:

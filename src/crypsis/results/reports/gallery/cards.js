@@ -31,12 +31,12 @@
  * @typedef {{search: string, show: string, camera: string, kind: string, order: string, threshold: number}} View
  */
 
-/** @type {{threshold: number, events: Visit[], cards: Card[]}} */
+/** @type {{threshold: number, faintest: number, events: Visit[], cards: Card[]}} */
 export const data = JSON.parse(document.getElementById("data").textContent);
 
 export const objectsOf = (card, threshold) => card.parts.filter((part) => part.score >= threshold);
 /** Its objects, and its candidates but for the faintest: even a blank frame has a likeliest place. */
-export const partsOf = (card, threshold) => card.parts.filter((part) => part.score >= Math.min(threshold, 0.02));
+export const partsOf = (card, threshold) => card.parts.filter((part) => part.score >= Math.min(threshold, data.faintest));
 export const kindsOf = (parts) => [...new Set(parts.map((part) => part.kind).filter(Boolean))];
 
 /** Text as a search compares it: without capitals and accents, and with one kind of slash. */
@@ -69,7 +69,7 @@ function isShown(card, { show, threshold }) {
 
 function doubtOrder(card, threshold) {
   if (card.error || card.verdict) return 2;
-  return Math.min(Math.abs(card.score - threshold), ...card.parts.map((part) => Math.abs(part.score - threshold)));
+  return card.parts.reduce((nearest, part) => Math.min(nearest, Math.abs(part.score - threshold)), 1);
 }
 
 const compareNames = new Intl.Collator(undefined, { numeric: true }).compare;

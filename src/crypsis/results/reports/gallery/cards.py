@@ -5,7 +5,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from crypsis.inference.outlines import outline, svg_path
+import numpy as np
+
+from crypsis.inference.found import FoundObject
+from crypsis.inference.outlines import box_ring, outline, svg_path
 from crypsis.results.events.timeline import ShotKey, read_timeline
 from crypsis.results.events.visits import Event, find_events
 from crypsis.results.pictures import Kind
@@ -15,6 +18,7 @@ from crypsis.results.reports.gallery.captions import TWO_LINES, folder_captions,
 from crypsis.results.store import Store
 
 Fields = dict[str, Any]
+FAINTEST = 0.02  # a fainter candidate is drawn only if the threshold is moved below it, and then as its box
 
 
 def gallery_data(store: Store) -> Fields:
@@ -30,7 +34,7 @@ def gallery_data(store: Store) -> Fields:
         if isinstance(record, Result):
             card |= _pictures(record, store.folder) | places.get(ShotKey.of(record), {})
         cards.append(card)
-    return {"threshold": store.settings.threshold, "events": events, "cards": cards}
+    return {"threshold": store.settings.threshold, "faintest": FAINTEST, "events": events, "cards": cards}
 
 
 def _events(store: Store) -> tuple[list[Fields], dict[ShotKey, Fields]]:
@@ -65,7 +69,7 @@ def _findings(record: Record) -> Fields:
         return {"error": record.error, "parts": []}
     parts = [
         without_nulls(score=record.deciding_score(part), kind=part.kind, static=part.static or None)
-        | {"outline": svg_path(outline(part.mask, part.box))}
+        | {"outline": svg_path(_rings(part, record))}
         for part in record.objects + record.candidates
     ]
     return without_nulls(
@@ -78,6 +82,12 @@ def _findings(record: Record) -> Fields:
         verdict=record.verdict,
         absent=_absence(record.source),
     )
+
+
+def _rings(part: FoundObject, result: Result) -> list[np.ndarray]:
+    """Most frames of a card are blank, and tracing their likeliest places would take most of the time."""
+    is_drawn = result.deciding_score(part) >= FAINTEST or part in result.objects
+    return outline(part.mask, part.box) if is_drawn else [box_ring(part.box)]
 
 
 def _absence(source: Source) -> str | None:

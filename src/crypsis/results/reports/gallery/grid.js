@@ -13,7 +13,7 @@ export class Grid {
   constructor(element, onOpen) {
     this.element = element;
     this.onOpen = onOpen;
-    /** @type {{top: number, height: number, cards: object[], heading?: string[]}[]} */
+    /** @type {{top: number, height: number, cards: object[], heading?: object}[]} A heading is its first card. */
     this.rows = [];
     this.drawn = new Map(); // elements by the number of their row
     this.cards = [];
@@ -53,7 +53,7 @@ export class Grid {
     this.cards.forEach((card, place) => {
       const before = this.cards[place - 1];
       const isOtherGroup = !before || before.event !== card.event || before.camera !== card.camera;
-      if (this.view.order === "event" && isOtherGroup) addRow(HEADING_HEIGHT, headingOf(card));
+      if (this.view.order === "event" && isOtherGroup) addRow(HEADING_HEIGHT, card);
       const last = this.rows.at(-1);
       if (!last || last.heading || last.cards.length === this.columns) addRow(CARD_HEIGHT);
       this.rows.at(-1).cards.push(card);
@@ -96,8 +96,9 @@ export class Grid {
   }
 
   rowElement({ top, height, heading, cards }) {
+    const [title, details] = heading ? headingOf(heading) : [];
     const element = heading
-      ? make("h2", { title: joined(...heading) }, heading[0], make("span", {}, heading[1]))
+      ? make("h2", { title: joined(title, details) }, title, make("span", {}, details))
       : make("div", { className: "row" }, ...cards.map((card) => this.cardElement(card)));
     element.style.cssText = `top: ${top}px; height: ${height}px`;
     return element;
