@@ -137,7 +137,7 @@ def test_a_wrong_clock_and_a_camera_that_was_put_out_twice(card, capsys):
     "text",
     [
         "Camera;Latitude;UTC offset;Start;End\r\nA;-12,5;-3,5;01.06.2021 09:30;11.06.2021\r\n;;;;\r\n",
-        "camera,latitude,utc_offset,start,end\nA,-12.5,UTC-03:30,6/1/2021 9:30 AM,6/11/2021\nB,,,6/13/2021",
+        "camera,latitude,utc_offset,start,end\nA,-12.5,UTC-3:30,6/1/2021 9:30,6/11/2021 11:59:59 p.m.\nB,,,6/13/2021",
         "camera\tlatitude\tutc_offset\tstart\tend\nA\t−12.5°\t'-0330\t01/06/2021 09:30\t11/06/2021\nB\t\t\t13/06/2021",
         "deploymentID,latitude,deploymentStart,deploymentEnd\nA,-12.5,2021-06-01T09:30:00-03:30,2021-06-12T03:29:59Z",
     ],

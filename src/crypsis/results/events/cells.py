@@ -11,6 +11,7 @@ DateOrder = Literal["day first", "month first"]
 YEAR_LAST = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4})\b(.*)")
 DATE_ALONE = re.compile(r"\d{4}\D\d\d?\D\d\d?")
 ZONE = re.compile(r":\d\d(?:\.\d+)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)$")
+HALF_OF_DAY = re.compile(r"\s*([AP])\.?\s?M\.?$", re.IGNORECASE)  # also as "p. m."
 OFFSET = re.compile(r"([+-]?)(\d\d?)(?::?([0-5]\d)(?::00)?|[.,](\d+))?")
 
 
@@ -53,6 +54,7 @@ def parse_moment(text: str, order: DateOrder | None, time_of_day: str | None) ->
         text = f"{year}-{second}-{first}{rest}" if order == "day first" else f"{year}-{first}-{second}{rest}"
     if time_of_day and DATE_ALONE.fullmatch(text):
         text = f"{text} {time_of_day}"
+    text = HALF_OF_DAY.sub(r" \1M", text)
     if not (moment := parse_time(text)):
         raise ValueError("give a date and a time, such as 2021-03-14T09:30")
     zone = ZONE.search(text)
