@@ -76,7 +76,7 @@ def _examples(data: Path) -> list[Example]:
         raise CrypsisError(f"{data}: no photo has a mask or outlines; boxes and scribbles cannot be measured")
     known = {example.photo for example in labelled if example.kind in ("mask", "empty")}
     for what, names in (
-        ("Photos without a mask", [str(photo) for photo in catalogue.entries if photo not in known]),
+        ("Photos without a mask", [str(photo) for photo in dataset.splits if photo not in known]),
         ("Labels without a photo", [*map(str, dataset.orphans), *(one.missing for one in catalogue.homeless)]),
     ):
         if names:
