@@ -45,7 +45,7 @@ def literal_loss(name, network, batch):
     second = scaled(literal.resize(network(view).logits, view.shape[2:]).sigmoid(), 0.5)
     loss += literal.cross_view(scaled(transform(main.sigmoid()), 0.3), second) + 0.05 * literal.inside_view(main)
     return loss + 0.3 * literal.semantic_significance(
-        main.sigmoid(), batch.labels, outputs.evidence, network.head.weight
+        main.sigmoid(), batch.labels, outputs.head_input, network.head.weight
     )
 
 

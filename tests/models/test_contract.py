@@ -41,7 +41,7 @@ def test_shapes_and_gradients(built, batch):
     assert len(outputs.maps) == len(network.map_weights)
     assert all(maps.shape[:2] == (batch, 1) for maps in outputs.maps)
     assert outputs.logits.shape[3] / outputs.logits.shape[2] == 1.5
-    assert outputs.evidence.shape[1] == network.head.in_channels
+    assert outputs.head_input.shape[1] == network.head.in_channels
     sum(part.square().mean() for part in [*outputs.maps, outputs.presence] if part is not None).backward()
     fixed = modelfile.hub_keys(network)
     assert all(p.grad is not None and p.grad.isfinite().all() for k, p in network.named_parameters() if k not in fixed)

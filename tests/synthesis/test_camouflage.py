@@ -7,9 +7,9 @@ import pytest
 from crypsis.common.errors import CrypsisError
 from crypsis.data.datasets import read_dataset
 from crypsis.evaluation.measures.contrast import contrastive_index
-from crypsis.synthesis.adversaries import Adversaries
-from crypsis.synthesis.inputs import read_pair
+from crypsis.synthesis.inputs import read_masked_photo
 from crypsis.synthesis.run import camouflage
+from crypsis.synthesis.trainer import GanTrainer
 from crypsis.training import checkpoint
 from tests.helpers import contents, crypsis_run, make_dataset, save, scene
 
@@ -32,7 +32,7 @@ def test_it_writes_a_data_set_with_less_contrast_and_the_translator_can_be_reuse
     summary = camouflage(*sets, tmp_path / "out", threshold=255, overrides=QUICK | {"steps": 60, "rate": 2e-3})
     assert summary["kept"] == 8 and summary["colour_distance"] < 0.7 * summary["colour_distance_before"]
     example = read_dataset(tmp_path / "out").examples[0]
-    assert example.name == "0" and (read_pair(example)[1] == scene(0)[1]).all()
+    assert example.name == "0" and (read_masked_photo(example).mask == scene(0)[1]).all()
 
     again = ["camouflage", sets[0], "--translator", tmp_path / "out/translator.safetensors", "-o", tmp_path / "again"]
     crypsis_run(*again, "--threshold", 255)
@@ -42,10 +42,10 @@ def test_it_writes_a_data_set_with_less_contrast_and_the_translator_can_be_reuse
 
 def test_a_resumed_run_gives_the_same_translator(sets, tmp_path, monkeypatch):
     camouflage(*sets, tmp_path / "a", overrides=QUICK)
-    step = Adversaries.train_step
+    step = GanTrainer.train_step
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(checkpoint, "SAVE_SECONDS", 0)
-        patch.setattr(Adversaries, "train_step", lambda self, number: step(self, number) / (number - 2))
+        patch.setattr(GanTrainer, "train_step", lambda self, number: step(self, number) / (number - 2))
         camouflage(*sets, tmp_path / "b", overrides=QUICK)
     camouflage(*sets, tmp_path / "b", overrides=QUICK)
     assert contents(tmp_path / "a")["translator.safetensors"] == contents(tmp_path / "b")["translator.safetensors"]

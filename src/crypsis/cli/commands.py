@@ -7,7 +7,6 @@ import typer
 from crypsis.cli import checking, converting, evaluating, measuring, predicting, serving, training, version
 
 app = typer.Typer(
-    help="Find camouflaged things in pictures.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -37,4 +36,4 @@ def _options(
         typer.Option("--version", callback=version.show, is_eager=True, help="Print the version and the runtime."),
     ] = False,
 ) -> None:
-    pass
+    """Find camouflaged things in pictures."""

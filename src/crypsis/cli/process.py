@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 from PIL import Image
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # glibc's numbers for these options of mallopt
 NEVER = 2**31 - 1  # bytes
 
 
@@ -30,7 +30,7 @@ def starting_and_ending_quickly() -> Iterator[None]:
 
 
 def quieten_decoders() -> None:
-    """A damaged or oversized file gets Crypsis's own line, so the libraries need not add theirs."""
+    """Silences the image libraries' warnings, as a damaged or oversized file gets Crypsis's own message."""
     warnings.filterwarnings("ignore", module=r"PIL\.")
     for name in ("tifffile", "imagecodecs"):
         logging.getLogger(name).disabled = True
@@ -38,13 +38,13 @@ def quieten_decoders() -> None:
 
 
 def keep_freed_memory() -> None:
-    """glibc hands large tensors back to the system, and each training step would fault them in again."""
+    """Stops glibc from handing large tensors back to the system, as each training step would fault them in again."""
     if platform.libc_ver()[0] == "glibc":
         for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(option, NEVER)
 
 
 def keep_freed_memory_in_children() -> None:
-    """The same for the processes that this one starts."""
+    """Does what `keep_freed_memory` does, for the processes that this one starts."""
     for name in ("MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"):
         os.environ.setdefault(name, str(NEVER))

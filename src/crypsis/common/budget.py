@@ -11,12 +11,14 @@ class PixelBudget:
     """Lets threads work on photos at once only while their pixels together fit a fixed amount of memory."""
 
     def __init__(self, bytes_per_pixel: int = 16) -> None:
-        self.limit, self.in_use = BYTES_AT_ONCE // bytes_per_pixel, 0
-        self.changed, self.turn = threading.Condition(), threading.Lock()
+        self.limit = BYTES_AT_ONCE // bytes_per_pixel  # in pixels, like `in_use`
+        self.in_use = 0
+        self.changed = threading.Condition()
+        self.turn = threading.Lock()
 
     @contextmanager
     def holding(self, pixels: int) -> Iterator[None]:
-        """Waits until the pixels fit. A photo larger than the whole budget runs alone."""
+        """Waits until the pixels fit, and holds them for the block. A photo larger than the whole budget runs alone."""
         with self.turn, self.changed:  # in turn, or small photos could keep a large one waiting for ever
             self.changed.wait_for(lambda: not self.in_use or self.in_use + pixels <= self.limit)
             self.in_use += pixels

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from crypsis.common.errors import CrypsisError
 
@@ -31,15 +31,22 @@ def extend_journal(path: Path, lines: Iterable[Any]) -> None:
     """Adds lines, which are on the disk when it returns. The caller keeps other writers away."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-        if file.read() not in (b"", b"\n"):
-            file.seek(0)
-            *_, last = file
-            try:
-                json.loads(last)
-                file.write(b"\n")  # an editor left it out
-            except ValueError:
-                file.truncate(file.tell() - len(last))
+        _mend_last_line(file)
         file.write(b"".join(json.dumps(line).encode() + b"\n" for line in lines))
         file.flush()
         os.fsync(file.fileno())
+
+
+def _mend_last_line(file: BinaryIO) -> None:
+    """Ends a whole last line whose line break an editor left out, and removes one that a kill cut short."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(size - 1, 0))
+    if file.read() in (b"", b"\n"):
+        return
+    file.seek(0)
+    *_, last = file
+    try:
+        json.loads(last)
+        file.write(b"\n")
+    except ValueError:
+        file.truncate(size - len(last))

@@ -20,7 +20,7 @@ def core_count() -> int:
 def _submitted(
     pool: ThreadPoolExecutor, work: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Future[Result]]:
-    """A fault in `items` takes its turn, after the results of the items before it."""
+    """A future for each item. A fault in `items` takes its turn, after the results of the items before it."""
     try:
         for item in items:
             yield pool.submit(work, item)

@@ -8,7 +8,7 @@ from crypsis.common.files import replacing
 
 
 def as_text(cell: object) -> object:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    """The cell, with an apostrophe before any text that a spreadsheet would run as a formula."""
     risky = isinstance(cell, str) and (cell.lstrip()[:1] in tuple("=+-@") or cell[:1] in tuple("\t\r"))
     return f"'{cell}" if risky else cell
 

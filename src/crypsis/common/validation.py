@@ -10,7 +10,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def validated(model: type[Model], values: dict[str, Any], prefix: str = "") -> Model:
-    """The error names each setting that is unknown or bad, with `prefix` before it."""
+    """The values as a checked `model`. The error names each unknown or bad setting, with `prefix` before it."""
     try:
         return model(**values)
     except ValidationError as error:

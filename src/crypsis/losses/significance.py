@@ -6,18 +6,21 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from crypsis.common.tensors import masked_mean
 from crypsis.data.labels import OBJECT, UNLABELLED
-from crypsis.losses.affinity import DISTANCE_SIGMA
+from crypsis.losses.affinity import DISTANCE_SIGMA, LEAST_EXPONENT
 from crypsis.losses.mean import Mean
 
-BLOCK, STRIDE = 8, 4
-SURE, SURE_SHARE = 0.8, 0.3
-CHANNELS = 16
+BLOCK, STRIDE = 8, 4  # the side of a block and the step between blocks, in pixels at half the input's size
+CONFIDENT = 0.8  # a pixel is confident if its probability of either class is higher
+BOUNDARY_SHARE = 0.3  # a block is on the boundary if each class has more than this share of it in confident pixels
+SIGNIFICANT_CHANNELS = 16
 
 
-def contributions(evidence: Tensor, kernel: Tensor) -> Tensor:
-    """Each channel's part of the logit that the 1×C×k×k `kernel` makes of N×C×h×w evidence."""
-    return F.conv2d(evidence, kernel.transpose(0, 1), padding=kernel.shape[2] // 2, groups=kernel.shape[1]).detach()
+def contributions(head_input: Tensor, kernel: Tensor) -> Tensor:
+    """Each channel's part of the logits, N×C×h×w, given the head's N×C×h×w input and its 1×C×k×k kernel."""
+    channels, side = kernel.shape[1:3]
+    return F.conv2d(head_input, kernel.transpose(0, 1), padding=side // 2, groups=channels).detach()
 
 
 def _resize(maps: Tensor, size: tuple[int, ...]) -> Tensor:
@@ -26,11 +29,13 @@ def _resize(maps: Tensor, size: tuple[int, ...]) -> Tensor:
 
 def _resize_twice(maps: Tensor, via: tuple[int, ...], size: tuple[int, ...]) -> Tensor:
     """Two bilinear resizes as one matrix per axis, which spares the large maps in between."""
-    rows, columns = (
-        _resize(_resize(torch.eye(start, device=maps.device)[None, None], (middle, start)), (end, start))[0, 0].to(maps)
-        for start, middle, end in zip(maps.shape[2:], via, size, strict=True)
-    )
-    return rows @ maps.contiguous() @ columns.T
+
+    def matrix(axis: int) -> Tensor:
+        length = maps.shape[2 + axis]
+        identity = torch.eye(length, device=maps.device)[None, None]
+        return _resize(_resize(identity, (via[axis], length)), (size[axis], length))[0, 0].to(maps)
+
+    return matrix(0) @ maps.contiguous() @ matrix(1).T
 
 
 def _blocks(maps: Tensor) -> Tensor:
@@ -38,37 +43,51 @@ def _blocks(maps: Tensor) -> Tensor:
     return maps.unfold(2, BLOCK, STRIDE).unfold(3, BLOCK, STRIDE).permute(0, 2, 3, 1, 4, 5)
 
 
+def _similarities(features: Tensor) -> Tensor:
+    """A Gaussian kernel of features and distance between the pixels of each block: B×C×64 to B×64×64 in 0..1."""
+    steps = torch.arange(BLOCK).to(features)
+    coordinates = torch.cartesian_prod(steps, steps).T / DISTANCE_SIGMA
+    points = torch.cat([features, coordinates.expand(len(features), -1, -1)], dim=1)
+    points = (points - points.mean(dim=2, keepdim=True)).transpose(1, 2)  # centred, or cdist would lose precision
+    kernel = torch.cdist(points, points).square_().mul_(-0.5).clamp_(min=LEAST_EXPONENT).exp_()
+    kernel.diagonal(dim1=1, dim2=2).zero_()
+    return kernel
+
+
 def semantic_significance(
     probs: Tensor, scribbles: Tensor, features: Tensor, channels: Literal["code", "paper"] = "code"
 ) -> Mean:
-    """For N×1×H×W probabilities and scribbles, and N×C×h×w `contributions`.
+    """How much the pixels of a boundary block disagree, weighted by their likeness in the most significant channels.
 
-    `code` ranks the channels in each block, by absolute covariance with the prediction. `paper` ranks
-    them once per image, by covariance on its confident pixels.
+    Args:
+        probs: N×1×H×W probabilities.
+        scribbles: N×1×H×W. Under a stroke, its class takes the place of the probability.
+        features: N×C×h×w, from `contributions`.
+        channels: `code` ranks the channels in each block, by their absolute covariance with the prediction.
+            `paper` ranks them once for each image, by their covariance with it on the confident pixels.
     """
-    half = (probs.shape[2] // 2, probs.shape[3] // 2)
-    belief = _resize(torch.where(scribbles == UNLABELLED, probs, (scribbles == OBJECT).to(probs.dtype)), half)
+    half_size = (probs.shape[2] // 2, probs.shape[3] // 2)
+    with_strokes = torch.where(scribbles == UNLABELLED, probs, (scribbles == OBJECT).to(probs.dtype))
+    prediction = _resize(with_strokes, half_size)
     with torch.no_grad():
-        sure = torch.cat([belief > SURE, belief < 1 - SURE], dim=1)
-        on_boundary = (F.avg_pool2d(sure.float(), BLOCK, STRIDE) > SURE_SHARE).all(dim=1)
-    blocks = _blocks(belief)[on_boundary].flatten(1)  # B×64
-    if not len(blocks):
-        return Mean.of(blocks)
+        confident_by_class = torch.cat([prediction > CONFIDENT, prediction < 1 - CONFIDENT], dim=1)
+        on_boundary = (F.avg_pool2d(confident_by_class.float(), BLOCK, STRIDE) > BOUNDARY_SHARE).all(dim=1)
+    block_probs = _blocks(prediction)[on_boundary].flatten(1)  # B×64
+    if not len(block_probs):
+        return Mean.of(block_probs)
 
     with torch.no_grad():
-        features = _resize_twice(features, probs.shape[2:], half)
-        vectors = _blocks(features)[on_boundary].flatten(2)  # B×C×64
+        features = _resize_twice(features, probs.shape[2:], half_size)
+        block_features = _blocks(features)[on_boundary].flatten(2)  # B×C×64
         if channels == "code":
-            rank = (vectors @ (blocks - blocks.mean(dim=1, keepdim=True))[..., None])[..., 0].abs()
+            deviations = block_probs - block_probs.mean(dim=1, keepdim=True)
+            significance = (block_features @ deviations[..., None])[..., 0].abs()
         else:
-            counted = sure.any(dim=1, keepdim=True)
-            mean = (belief * counted).sum((2, 3), keepdim=True) / counted.sum((2, 3), keepdim=True).clamp(min=1)
-            rank = (features * (belief - mean) * counted).sum((2, 3))[on_boundary.nonzero()[:, 0]]
-        chosen = rank.topk(min(CHANNELS, rank.shape[1]), dim=1).indices
-        places = torch.cartesian_prod(*[torch.arange(BLOCK).to(probs)] * 2).T / DISTANCE_SIGMA
-        points = torch.cat([vectors.take_along_dim(chosen[..., None], dim=1), places.expand(len(blocks), -1, -1)], 1)
-        points = (points - points.mean(dim=2, keepdim=True)).transpose(1, 2)
-        kernel = torch.cdist(points, points).square_().mul_(-0.5).clamp_(min=-40).exp_()
-        kernel.diagonal(dim1=1, dim2=2).zero_()
-    disagreement = 2 * blocks[:, None] @ kernel @ (1 - blocks)[..., None]
+            confident = confident_by_class.any(dim=1, keepdim=True)
+            deviations = prediction - masked_mean(prediction, confident)
+            image_of_block = on_boundary.nonzero()[:, 0]
+            significance = (features * deviations * confident).sum((2, 3))[image_of_block]
+        best = significance.topk(min(SIGNIFICANT_CHANNELS, significance.shape[1]), dim=1).indices
+        kernel = _similarities(block_features.take_along_dim(best[..., None], dim=1))
+    disagreement = 2 * block_probs[:, None] @ kernel @ (1 - block_probs)[..., None]
     return Mean.of(disagreement / BLOCK**4)

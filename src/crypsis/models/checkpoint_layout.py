@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class CheckpointLayout:
-    """The way from the authors' names to ours."""
+    """A description of the authors' checkpoint: how to know it, and how to rename its tensors to ours."""
 
     model: str  # the named model that such a checkpoint fills
     marker: str  # a key that only this layout has

@@ -25,12 +25,13 @@ def _known(encoder: str) -> str:
 
 
 def create_encoder(encoder: str, weights: Path | None, **arguments: Any) -> Any:
+    """The timm model of this name, with the weights in this file or else random ones. `arguments` go to timm."""
     overlay = {"file": str(weights)} if weights else None
     return timm.create_model(_known(encoder), pretrained=bool(weights), pretrained_cfg_overlay=overlay, **arguments)
 
 
 def create_pyramid(encoder: str, weights: Path | None, drop_path: float) -> Any:
-    """An encoder that gives maps at strides 4, 8, 16 and 32."""
+    """A timm encoder that gives a list of four N×C×h×w maps, at strides 4, 8, 16 and 32."""
     arguments = {"drop_path_rate": drop_path} if drop_path else {}
     try:
         pyramid = create_encoder(encoder, weights, features_only=True, out_indices=(-4, -3, -2, -1), **arguments)
@@ -40,5 +41,5 @@ def create_pyramid(encoder: str, weights: Path | None, drop_path: float) -> Any:
     if not fits:
         raise CrypsisError(f"the encoder {encoder} does not give four scales at strides 4, 8, 16 and 32")
     if getattr(pyramid, "output_fmt", "NCHW") == "NHWC":
-        pyramid.register_forward_hook(lambda _, __, maps: [m.permute(0, 3, 1, 2) for m in maps])
+        pyramid.register_forward_hook(lambda _, __, levels: [maps.permute(0, 3, 1, 2) for maps in levels])
     return pyramid

@@ -62,7 +62,7 @@ class Graph:
         self.constants = {name: value for name, value in self.constants.items() if name in needed}
 
     def to_bytes(self) -> bytes:
-        """The ONNX file."""
+        """The content of an ONNX file that holds the model with its constants."""
         whole = copy.deepcopy(self.model)
         for name, value in self.constants.items():
             whole.graph.initializer.append(numpy_helper.from_array(value, name))
@@ -87,7 +87,7 @@ def assemble(path: Path, card: Card) -> Graph:
 
 
 def _joined(stored: Mapping[str, np.ndarray], card: Card) -> onnx.ModelProto:
-    """Each graph takes the latest tensors of the names that it asks for. The weights stay inputs."""
+    """A model file's graphs as one. Each takes the latest tensors of the names it asks for; weights stay inputs."""
     image = helper.make_tensor_value_info(IMAGE, onnx.TensorProto.FLOAT, ["batch", 3, "height", "width"])
     graph = helper.make_graph([], card.network, [image], [])
     weights: dict[str, onnx.ValueInfoProto] = {}

@@ -18,7 +18,7 @@ FILE_NAME = "model.safetensors"
 
 
 def cached(source: HubFile) -> Path | None:
-    """The file if it has been downloaded, whole or not."""
+    """The file in the hub library's cache, whole or not; None if it has not been downloaded."""
     from huggingface_hub import try_to_load_from_cache
 
     path = try_to_load_from_cache(source.repository, FILE_NAME, revision=source.revision)
@@ -26,7 +26,7 @@ def cached(source: HubFile) -> Path | None:
 
 
 def fetch(source: HubFile) -> Path:
-    """The whole file, in a folder that is named after its revision."""
+    """The whole file, downloaded if need be. Its folder is named after its revision."""
     path = cached(source)
     if path and _is_whole(path, source):
         return path

@@ -22,29 +22,36 @@ def import_checkpoint(checkpoint: Path, target: Path) -> Card:
     if target.exists() and target.samefile(checkpoint):
         raise CrypsisError(f"{target} is the checkpoint itself; choose another output file")
     tensors = _read(checkpoint)
-    layouts: list[CheckpointLayout] = [resolve_name(a.checkpoints) for a in ARCHITECTURES.values() if a.checkpoints]
-    layout = next((layout for layout in layouts if layout.marker in tensors), None)
-    if not layout:
-        known = " nor ".join(layout.model for layout in layouts)
-        raise CrypsisError(
-            f"{checkpoint} has the layout of neither {known}; its keys are:{name_some(list(tensors), 5)}"
-        )
-    theirs = {layout.renamed(key): key for key in tensors if not re.match(layout.unused, key)}
+    layout = _layout_of(checkpoint, list(tensors))
+    their_names = {layout.renamed(name): name for name in tensors if not re.match(layout.unused, name)}
+    theirs = {name: tensors[their_name] for name, their_name in their_names.items()}
     network, card = modelfile.build(replace(NAMED[layout.model], licence=LICENCE), pretrained=False)
     ours = network.state_dict()
-    faults = [f"{theirs[key]} is unknown" for key in theirs if key not in ours]
-    faults += [f"nothing for {key}" for key in ours if key not in theirs and "num_batches" not in key]
-    faults += [
-        f"{old} has another shape" for k, old in theirs.items() if k in ours and ours[k].shape != tensors[old].shape
-    ]
+    misshapen = [name for name in theirs if name in ours and ours[name].shape != theirs[name].shape]
+    faults = [f"{their_names[name]} is unknown" for name in theirs if name not in ours]
+    faults += [f"nothing for {name}" for name in ours if name not in theirs and "num_batches" not in name]
+    faults += [f"{their_names[name]} has another shape" for name in misshapen]
     if faults:
         raise CrypsisError(f"{checkpoint} looks like {layout.model}, but has another layout:{name_some(faults)}")
-    network.load_state_dict(ours | {key: tensors[old] for key, old in theirs.items()})
+    network.load_state_dict(ours | theirs)
     modelfile.save(target, network, card)
     return card
 
 
+def _layout_of(checkpoint: Path, keys: list[str]) -> CheckpointLayout:
+    """The layout whose marker is among the checkpoint's keys."""
+    layouts: list[CheckpointLayout] = [
+        resolve_name(architecture.checkpoints) for architecture in ARCHITECTURES.values() if architecture.checkpoints
+    ]
+    for layout in layouts:
+        if layout.marker in keys:
+            return layout
+    known = " nor ".join(layout.model for layout in layouts)
+    raise CrypsisError(f"{checkpoint} has the layout of neither {known}; its keys are:{name_some(keys, 5)}")
+
+
 def _read(checkpoint: Path) -> dict[str, Tensor]:
+    """The checkpoint's state dict, without the wrappers that training scripts put around it."""
     with checkpoint.open("rb") as file:
         try:
             content = torch.load(file, map_location="cpu", weights_only=True)

@@ -24,6 +24,7 @@ def current(original: Path) -> Iterator[Path]:
     note(f"Converting a copy of {original} to the current format")
     with tempfile.TemporaryDirectory() as scratch:
         network, card, ranges = modelfile.load(original)
-        modelfile.save(copy := Path(scratch, original.name), network, replace(card, origin=file_hash(original)), ranges)
+        copy = Path(scratch, original.name)
+        modelfile.save(copy, network, replace(card, origin=file_hash(original)), ranges)
         del network
         yield copy

@@ -11,43 +11,53 @@ State = dict[str, Tensor]  # the tensors that one stage of a network hands to th
 
 
 class Options(BaseModel):
-    """The switches of an architecture."""
+    """The switches of an architecture: the `network` section of the settings. A model file keeps them."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
 @dataclass
 class Outputs:
+    """What a network gives for a batch of N images. All are floats, and each map has a size h×w of its own."""
+
     logits: Tensor  # N×1×h×w, the map that prediction resizes to the photo
-    maps: list[Tensor]  # the supervised logit maps, each at its own size
-    evidence: Tensor  # N×C×h×w, what `Network.head` reads
-    features: Tensor  # N×C×h×w, the encoder's view of each place
-    presence: Tensor | None = None  # N logits
-    iterations: Tensor | None = None  # N×T×h×w, the logits after each, if the decoder iterates
+    maps: list[Tensor]  # N×1×h×w each: the logit maps that the loss supervises
+    head_input: Tensor  # N×C×h×w, the decoder's features that `Network.head` reads
+    features: Tensor  # N×C×h×w, the encoder's features
+    presence: Tensor | None = None  # N logits that the image holds an object, if the network has such a head
+    iterations: Tensor | None = None  # N×T×h×w, the logits after each iteration, if the decoder iterates
 
 
 class Network(nn.Module):
-    """Takes normalised N×3×H×W images, H and W being multiples of `stride`."""
+    """The base class of every network that finds objects: an encoder from timm, and a decoder.
+
+    A subclass is built as `Subclass(encoder, weights, options)`, from a timm name, the file of its pretrained weights
+    (or None) and an `options_type`. It sets the attributes below and writes `decode`.
+    """
 
     options_type: ClassVar[type[Options]]
-    optional_parts: ClassVar[tuple[str, ...]] = ()  # key prefixes that trained weights can gain or lose
-    stride: int
-    encoder: Any
-    head: nn.Conv2d  # to one logit
+    # How the tensor names begin of parts that an option can add to a trained model, or take from it.
+    optional_parts: ClassVar[tuple[str, ...]] = ()
+    stride: int  # the sides of an input are multiples of it
+    encoder: Any  # a timm model
+    head: nn.Conv2d  # from `Outputs.head_input` to one logit
     map_weights: list[float]  # of `Outputs.maps` in the loss
     upsamples_to_input = False  # whether prediction takes the logits to the input's size before the photo's
 
     def encode(self, images: Tensor) -> list[Tensor]:
-        """Feature maps, N×C×h×w each. The trainer caches them while the encoder is frozen."""
+        """The encoder's feature maps, N×C×h×w each. The trainer caches them while the encoder is frozen."""
         return list(self.encoder(images))
 
     def decode(self, features: list[Tensor], images: Tensor) -> Outputs:
+        """The outputs, from what `encode` made of these images."""
         raise NotImplementedError
 
     def forward(self, images: Tensor) -> Outputs:
+        """The outputs for N×3×H×W normalised float images, H and W being multiples of `stride`."""
         return self.decode(self.encode(images), images)
 
     def tunable_encoder_parameters(self) -> list[nn.Parameter]:
+        """The parameters of the encoder that training may change; by default, all."""
         return list(self.encoder.parameters())
 
     def prepare_for_inference(self) -> None:
@@ -73,6 +83,7 @@ class IteratingNetwork(Network):
         raise NotImplementedError
 
     def decode(self, features: list[Tensor], images: Tensor) -> Outputs:
+        """The outputs after all iterations. Their `maps` end with the map of each iteration."""
         state = self.begin(features)
         for _ in range(self.iterations - 1):
             state |= self.iterate(state)
@@ -82,19 +93,20 @@ class IteratingNetwork(Network):
 
 
 def resize(maps: Tensor, size: Any) -> Tensor:
-    """Bilinear, without antialiasing, as images are resized."""
+    """N×C×h×w maps at another height and width: bilinear and without antialiasing, as images are resized."""
     return F.interpolate(maps, size=size, mode="bilinear")
 
 
 def resize_like(maps: Tensor, other: Tensor) -> Tensor:
-    """Bilinear with the corner pixels aligned, as both papers' decoders resize."""
+    """N×C×h×w maps at the size of `other`: bilinear with the corner pixels aligned, as both papers resize."""
     return F.interpolate(maps, size=other.shape[2:], mode="bilinear", align_corners=True)
 
 
 class BatchNorm(nn.BatchNorm2d):
-    """Uses its running statistics where a batch has one value per channel, so batches of one train."""
+    """A batch norm that can train on batches of one image."""
 
     def forward(self, maps: Tensor) -> Tensor:
+        """The normalised N×C×h×w maps. Where a channel has a single value, the running statistics serve."""
         if self.training and maps[:, 0].numel() == 1:
             return F.batch_norm(maps, self.running_mean, self.running_var, self.weight, self.bias, eps=self.eps)
         return super().forward(maps)

@@ -9,7 +9,7 @@ from crypsis.common.errors import CrypsisError
 
 
 def read_onnx(path: Path) -> onnx.ModelProto:
-    """An ONNX file. Other files that it may point to are not read."""
+    """The model in an ONNX file. Other files that it may point to are not read."""
     try:
         return onnx.load(path, load_external_data=False)
     except DecodeError:

@@ -10,7 +10,7 @@ from crypsis.models.card import IMAGE, Card
 from crypsis.models.graphs import calibration
 from crypsis.models.network import IteratingNetwork, Network, Outputs, State, resize
 
-ENCODED = "encoded_"
+ENCODED = "encoded_"  # before its number, the name of each of the encoder's maps
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,11 @@ class Stage:
 
     name: str
     run: Callable[[State], State]
-    iterates: bool = False
+    iterates: bool = False  # whether it runs once for each iteration after the first
 
 
 class Predictor(nn.Module):
-    """Takes normalised N×3×H×W images, and gives `card.OUTPUTS`."""
+    """A network with the calibration of its card. It computes what the graphs of its model file compute."""
 
     def __init__(self, network: Network, card: Card) -> None:
         super().__init__()
@@ -31,11 +31,11 @@ class Predictor(nn.Module):
         self.eval().requires_grad_(False)
 
     def forward(self, images: Tensor) -> State:
-        """The outputs by name."""
+        """The float32 outputs by the names in `card.OUTPUTS`, for N×3×H×W normalised images."""
         return self._calibrated(self.network(images), images)
 
     def stages(self) -> list[Stage]:
-        """The same computation in steps."""
+        """The same computation as `forward`, in steps that each become a graph."""
         network = self.network
 
         def encode(state: State) -> State:

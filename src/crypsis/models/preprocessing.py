@@ -20,19 +20,20 @@ class Shape(NamedTuple):
 
     @classmethod
     def like(cls, aspect: float, side: int, stride: int) -> "Shape":
-        """About side×side pixels in all, with about this width over height, in multiples of `stride`."""
+        """A shape of about side×side pixels and about this width over height, with sides in multiples of `stride`."""
         nearest = min(ASPECTS, key=lambda known: abs(np.log(known) - abs(np.log(aspect))))
         shorter = max(round(side / stride / np.sqrt(nearest)), 2)
-        lengths = shorter * stride, max(round((side / stride) ** 2 / shorter), 2) * stride
-        return cls(*lengths) if aspect >= 1 else cls(*lengths[::-1])
+        longer = max(round((side / stride) ** 2 / shorter), 2)
+        rows, columns = (shorter, longer) if aspect >= 1 else (longer, shorter)
+        return cls(rows * stride, columns * stride)
 
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """A resize, then (value / scale - mean) / std per RGB channel."""
+    """How a photo becomes a network's input: a resize, then (value / scale - mean) / std for each RGB channel."""
 
-    size: int
-    resize: Literal["area", "antialiased", "linear"]
+    size: int  # the side of the square input, in pixels
+    resize: Literal["area", "antialiased", "linear"]  # "linear" is bilinear without antialiasing
     scale: float = 255
     mean: Sequence[float] = (0.485, 0.456, 0.406)
     std: Sequence[float] = (0.229, 0.224, 0.225)
@@ -43,7 +44,7 @@ class Preprocessing:
         return Shape(self.size, self.size)
 
     def resized(self, pixels: np.ndarray, shape: Shape | None = None) -> np.ndarray:
-        """uint8 pixels in this shape, or else the square, still on 0..255."""
+        """h×w×3 uint8 pixels in this shape, or else the square. They stay on 0..255, as float32 if "linear"."""
         height, width = shape or self.square
         old_height, old_width = pixels.shape[:2]
         if self.resize == "antialiased":
@@ -59,7 +60,7 @@ class Preprocessing:
         return cv2.resize(mixed.reshape(height, *pixels.shape[1:]), (width, height), interpolation=cv2.INTER_LINEAR)
 
     def normalised(self, rgb: np.ndarray) -> np.ndarray:
-        """h×w×3 on 0..255 to 3×h×w float32."""
+        """h×w×3 pixels on 0..255 as normalised planes, 3×h×w float32."""
         planes = rgb.transpose(2, 0, 1).astype(np.float32, order="C")
         planes -= np.array(self.mean, np.float32)[:, None, None] * np.float32(self.scale)
         planes /= np.array(self.std, np.float32)[:, None, None] * np.float32(self.scale)

@@ -27,10 +27,13 @@ def measuring_ranges(network: Network) -> Iterator[dict[str, Tensor]]:
     def record(name: str, _: nn.Module, inputs: tuple[Tensor]) -> None:
         values = inputs[0].transpose(1, 2).flatten(2) if inputs[0].dim() == 4 else inputs[0]  # joins the heads
         rows = values.flatten(0, -2).float()
-        seen = torch.stack([*rows.aminmax(dim=0), rows.mean(dim=0)])
-        low, high, mean = ranges.get(name, seen)
+        low, high = rows.aminmax(dim=0)
+        mean = rows.mean(dim=0)
         passes[name] += 1
-        ranges[name] = torch.stack([low.minimum(seen[0]), high.maximum(seen[1]), mean.lerp(seen[2], 1 / passes[name])])
+        if name in ranges:
+            old_low, old_high, old_mean = ranges[name]
+            low, high, mean = old_low.minimum(low), old_high.maximum(high), old_mean.lerp(mean, 1 / passes[name])
+        ranges[name] = torch.stack([low, high, mean])
 
     layers = dict(network.encoder.named_modules())
     names = [name for name, layer in layers.items() if isinstance(layer, nn.Linear)]

@@ -10,7 +10,7 @@ from crypsis.data.labels import OBJECT
 from crypsis.losses.affinity import context_affinity, feature_affinity
 from crypsis.losses.cross_view import Transform, cross_view
 from crypsis.losses.masks import outline_weights, weighted_bce, weighted_iou
-from crypsis.losses.mean import Mean
+from crypsis.losses.mean import Mean, Terms
 from crypsis.losses.scribbles import background_prior, inside_view, partial_cross_entropy, ramp
 from crypsis.losses.significance import contributions, semantic_significance
 from crypsis.models.network import Network, Outputs, resize, resize_like
@@ -18,7 +18,6 @@ from crypsis.training.batches import Batch, Step
 from crypsis.training.settings import Loss
 
 MIN_VIEW = 32  # a view must be larger, or an encoder's batch norm is left with a single value
-Terms = dict[str, tuple[float, Mean]]  # by name: a weight and a loss
 
 
 def _at(size: torch.Size, logits: Tensor, rows: list[int]) -> Tensor:
@@ -75,7 +74,7 @@ def scribble_terms(outputs: Outputs, network: Network, loss: Loss, step: Step, b
         ):
             terms[f"inside view {number}"] = weight * share, inside_view(logits)
     if weight := loss.significance * ramp(step.epoch, step.epochs, loss.significance_start):
-        parts = contributions(outputs.evidence[rows].detach().float(), network.head.weight.detach())
+        parts = contributions(outputs.head_input[rows].detach().float(), network.head.weight.detach())
         terms["significance"] = (
             weight,
             semantic_significance(main.sigmoid(), scribbles, parts, loss.significance_channels),

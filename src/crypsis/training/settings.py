@@ -23,93 +23,165 @@ Part = Annotated[float, Field(gt=0, le=1)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    """A group of settings. The docstring below each field is its entry in the manual's reference."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class Phase(Section):
+    """A phase of training."""
+
     epochs: NonNegativeInt | Literal["auto"] = 0
-    rate: PositiveFloat = 1e-3  # the decoder's peak
-    sizes: list[Side] = []  # of the input, spread evenly over the epochs; `size` if there are none
+    """The passes over the photos. "auto" takes fewer for more photos."""
+    rate: PositiveFloat = 1e-3
+    """The decoder's peak learning rate."""
+    sizes: list[Side] = []
+    """The sides of the input, spread evenly over the epochs. If there are none, it is `size`."""
 
 
 class Optimiser(Section):
+    """The optimiser of both phases, and its schedule."""
+
     kind: Literal["adamw", "sgd"] = "adamw"
+    """AdamW, or SGD with Nesterov momentum."""
     schedule: Literal["cosine", "linear", "steps", "triangle"] = "cosine"
-    decay_every: PositiveInt = 30  # epochs, for "steps"
-    encoder_share: NonNegativeFloat = 1  # of the decoder's rate
+    """How the rate changes over a phase. `steps` divides it by 10 every `decay_every` epochs."""
+    decay_every: PositiveInt = 30
+    """The epochs between two drops of the rate, for the schedule `steps`."""
+    encoder_share: NonNegativeFloat = 1
+    """The encoder's learning rate, as a share of the decoder's."""
     weight_decay: NonNegativeFloat = 1e-4
+    """The weight decay."""
     clip_value: NonNegativeFloat = 0
+    """The limit on each element of the gradient; 0 sets none."""
     clip_norm: NonNegativeFloat = 0
+    """The limit on the norm of the whole gradient; 0 sets none."""
 
 
 class Augment(Section):
     """The chance of each change to a photo."""
 
     flip: Share = 0
+    """The chance that a photo is mirrored."""
     zoom: Share = 0
+    """The chance of a crop around the object, like a close look."""
     colour: Share = 0
+    """The chance of other light, contrast and saturation, at times grey."""
     blur: Share = 0
+    """The chance of a blur, as if the photo had been small."""
     paste: Share = 0
+    """The chance that a masked object is pasted, small, into an empty scene, if the run has those."""
     empty_crop: Share = 0
+    """The chance of a crop that leaves the masked object out, if the run has empty scenes."""
     close_up: Share = 0
+    """The chance of a crop that may cut a masked object."""
     turn: Share = 0
+    """The chance of a turn by one to three quarters."""
     patchwork: Share = 0
+    """The chance of a patchwork of two to nine photos, like a tile of a large one."""
     second_object: Share = 0
+    """The chance that another photo's object is pasted in."""
     night: Share = 0
+    """The chance that a photo is made grey, grainy and lit in one spot, as a camera trap sees at night."""
 
 
 class Loss(Section):
-    """Weights and forms. All but `presence` concern scribbles; a `start` is a share of the phase's epochs."""
+    """The weights and forms of the losses. All but `presence` concern scribbles, and a weight of 0 turns one off."""
 
     presence: NonNegativeFloat = 0.3
+    """The weight of the presence head's loss."""
     affinity: NonNegativeFloat = 0.3
+    """The weight of context affinity (CA): near pixels of like colour should agree."""
     affinity_form: Literal["code", "paper"] = "code"
+    """`code` sums absolute differences; `paper` averages the chance of disagreement."""
     affinity_radius: PositiveInt = 5
+    """The radius of context affinity's window, in pixels at its scale."""
     affinity_scale: Part = 0.25
+    """The scale at which context affinity is computed, as a share of the input's size."""
     significance: NonNegativeFloat = 0.3
+    """The weight of semantic significance (SS): near the boundary, pixels with like features should agree."""
     significance_start: Share = 60 / 150
+    """The share of the epochs after which semantic significance ramps up."""
     significance_channels: Literal["code", "paper"] = "code"
+    """`code` ranks the channels in each block; `paper` ranks them on an image's confident pixels."""
     cross_view: NonNegativeFloat = 1
+    """The weight of cross-view consistency (CV): a transformed view should give the transformed map."""
     reliability_bias: Share = 0.3
+    """The paper's γ: how much harder the second view is pulled than the first."""
     ssim_share: Share = 0.85
+    """The weight of SSIM, against the absolute difference, in the distance between two views."""
     transforms: list[TransformName] = ["flip", "translation", "crop"]
+    """The transforms from which the second view's is drawn. With none, the view is only made smaller."""
     combine_transforms: bool = False
+    """Whether a view may get several transforms at once."""
     inside_view: NonNegativeFloat = 0.05
+    """The weight of inside-view consistency (IV): confident pixels should become more confident."""
     inside_view_start: Share = 20 / 150
+    """The share of the epochs after which inside-view consistency ramps up."""
     inside_view_on_all: bool = False
+    """Whether inside-view consistency also counts on the auxiliary maps."""
     feature_affinity: NonNegativeFloat = 0
+    """The weight of feature affinity: places that look alike to the encoder should agree."""
     background_prior: NonNegativeFloat = 0
+    """The weight of a cost on the marked area, which keeps small masks from swelling."""
 
 
 class Settings(Section):
+    """The settings of `crypsis train`."""
+
     model: str = DEFAULT_MODEL
+    """The model to start from: a name, or a model file."""
     scratch: bool = False
+    """Whether to start from the pretrained encoder alone, as every name without shipped weights does."""
     encoder: str | None = None
+    """A timm name with its tag: a plain ViT for Lynx, and any with strides 4 to 32 for the others."""
     pretrained: bool = True
-    decoder: str | None = None  # with `scratch`: a model whose decoder is the start, as far as its shapes fit
+    """Whether a new encoder gets its weights from the hub, and not random ones."""
+    decoder: str | None = None
+    """With `scratch`: a model whose decoder is the start, as far as its shapes fit."""
     network: dict[str, Any] = {}
+    """The network's own switches."""
     size: Side | None = None
-    keep_aspect: bool = False  # whether tuning batches photos of like shape, instead of squashing all to squares
-    least_size: Part = 1  # each tuning step draws its size between this share of the epoch's size and all of it
+    """The side of the input, a multiple of the network's stride. By default it is the model's."""
+    keep_aspect: bool = False
+    """Whether tuning batches photos of like shape, instead of squashing all to squares."""
+    least_size: Part = 1
+    """Each tuning step draws its size between this share of the epoch's size and all of it."""
     labels: LabelChoice = "auto"
+    """Which labels to train on. `auto` takes what each photo has, a mask before a scribble."""
     validation: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    """The share of each kind of label that is held out, unless the data set has a validation split."""
     seed: NonNegativeInt = 0
+    """The seed of all chance in the run."""
     batch: PositiveInt = 16
-    presence_share: Part = 1  # of the empty and present photos, in each epoch
-    favour: str = "*"  # a pattern for the names of the labelled photos that are in every epoch
-    other_share: Part = 1  # of the other labelled photos, in each epoch
+    """The photos in a step, of all processes together."""
+    presence_share: Part = 1
+    """The share of the empty and the present photos that each epoch draws."""
+    favour: str = "*"
+    """A pattern, such as "night/*", for the names of the labelled photos that are in every epoch."""
+    other_share: Part = 1
+    """The share of the other labelled photos that each epoch draws."""
     frozen: Phase = Phase()
+    """The first phase, in which only the decoder trains, on cached encoder features."""
     tuned: Phase = Phase()
+    """The second phase, in which the encoder trains too, with augmentation."""
     optimiser: Optimiser = Optimiser()
     augment: Augment = Augment()
     loss: Loss = Loss()
     gain: PositiveFloat = 1
+    """Multiplies the logits in the model file. A finished run takes a new value without training again."""
     bias: float = 0
+    """Is then added to the logits. A finished run takes a new value without training again."""
     recall: Share = 0.97
+    """Scores are raised until this share of the validation photos with an object is found."""
     licence: str | None = None
+    """The text that the model file carries as its licence."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
+    """`auto` is bf16 where the hardware has it, and else fp32."""
     device: str = "auto"
+    """`cpu`, `mps`, `cuda` or `cuda:1`. `auto` takes a GPU if there is one."""
     cache_gb: NonNegativeFloat = 8
+    """The disk space for decoded photos and features, in GB. What does not fit is computed again."""
 
 
 def read_choices(recipe: Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:

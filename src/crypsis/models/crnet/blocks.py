@@ -1,4 +1,4 @@
-"""CRNet's building blocks."""
+"""CRNet's building blocks. Their maps are N×C×h×w, and have `WIDTH` channels unless a docstring says otherwise."""
 
 import torch
 import torch.nn.functional as F
@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from crypsis.models.network import BatchNorm, conv_norm, resize_like
 
 WIDTH = 64
-POOLED_SIDES = (1, 2, 3, 6)
+POOLED_SIDES = (1, 2, 3, 6)  # of the grids of pyramid pooling
 
 
 class CoordinateAttention(nn.Module):
-    """A gate for each row and each column (the paper's LFE)."""
+    """The paper's low-level feature extractor (LFE): a gate for each row and for each column."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -19,13 +19,14 @@ class CoordinateAttention(nn.Module):
         self.rows, self.columns = nn.Conv2d(8, width, 1), nn.Conv2d(8, width, 1)
 
     def forward(self, maps: Tensor) -> Tensor:
+        """The gated maps, in the same shape."""
         means = torch.cat([maps.mean(dim=3), maps.mean(dim=2)], dim=2)
         rows, columns = self.squeeze(means[..., None]).split(list(maps.shape[2:]), dim=2)
         return maps * self.rows(rows).sigmoid() * self.columns(columns).sigmoid().transpose(2, 3)
 
 
-class Contrast(nn.Module):
-    """What sets a place apart from its surroundings: one unit of the LCC module."""
+class ContrastUnit(nn.Module):
+    """One unit of the LCC module: what a place shows, less what its dilated surroundings show."""
 
     def __init__(self, dilation: int) -> None:
         super().__init__()
@@ -36,22 +37,26 @@ class Contrast(nn.Module):
         self.norm = BatchNorm(WIDTH // 2)
 
     def forward(self, maps: Tensor) -> Tensor:
+        """The contrast, with half as many channels."""
         return F.relu(self.norm(self.local(maps) - self.context(maps)))
 
 
 class LocalContextContrast(nn.Module):
+    """The local-context contrasted module (LCC). If not `enabled`, for an ablation, it only reduces the channels."""
+
     def __init__(self, channels: int, enabled: bool) -> None:
         super().__init__()
         self.reduce = conv_norm(channels, WIDTH, 1, nn.GELU())
-        self.units = nn.ModuleList([Contrast(4), Contrast(8)] if enabled else [])
+        self.units = nn.ModuleList([ContrastUnit(dilation=4), ContrastUnit(dilation=8)] if enabled else [])
 
     def forward(self, maps: Tensor) -> Tensor:
+        """From the encoder's `channels` to `WIDTH`, at the same size."""
         maps = self.reduce(maps)
         return torch.cat([unit(maps) for unit in self.units], dim=1) if self.units else maps
 
 
 class SemanticRelation(nn.Module):
-    """LSR. Its 1×1 layers are padded, so the map grows by a ring; the authors' weights depend on that."""
+    """The logical semantic relation module (LSR): four branches with ever larger receptive fields."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -69,7 +74,12 @@ class SemanticRelation(nn.Module):
         self.shortcut = conv_norm(channels, WIDTH, 1, padding=1)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return F.relu(self.merge(torch.cat([branch(maps) for branch in self.branches], dim=1)) + self.shortcut(maps))
+        """From the encoder's N×C×h×w to N×`WIDTH`×(h+2)×(w+2).
+
+        The 1×1 layers are padded, so the map grows by a ring; the authors' weights depend on that.
+        """
+        branches = torch.cat([branch(maps) for branch in self.branches], dim=1)
+        return F.relu(self.merge(branches) + self.shortcut(maps))
 
 
 def _pooling(length: int, cells: int, device: torch.device) -> Tensor:
@@ -80,7 +90,7 @@ def _pooling(length: int, cells: int, device: torch.device) -> Tensor:
 
 
 class GlobalExtractor(nn.Module):
-    """AGE: pyramid pooling."""
+    """The auxiliary global extractor (AGE): pyramid pooling, for the context of the whole scene."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -88,6 +98,7 @@ class GlobalExtractor(nn.Module):
         self.merge = conv_norm(channels + 4 * (channels // 4), WIDTH, 1, nn.GELU())
 
     def forward(self, maps: Tensor) -> Tensor:
+        """From the encoder's `channels` to `WIDTH`, at the same size."""
         height, width = maps.shape[2:]
         levels = []
         for side, layer in zip(POOLED_SIDES, self.levels, strict=True):
@@ -103,22 +114,28 @@ def _refine(stride: int = 1) -> nn.Sequential:
 
 
 class Fusion(nn.Module):
+    """The product of two maps, refined by two convolutions."""
+
     def __init__(self) -> None:
         super().__init__()
         self.first, self.second = _refine(), _refine()
 
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
+        """The fused map, at the size of `fine`."""
         return self.second(self.first(fine * resize_like(coarse, fine)))
 
 
 class Aggregation(nn.Module):
-    """Mixes a semantic map with a finer contrast map, at both of two scales."""
+    """Cross aggregation: it multiplies a semantic map with a finer contrast map, at full and at half size."""
 
     def __init__(self) -> None:
         super().__init__()
         self.fine, self.coarse, self.down, self.fusion = _refine(), _refine(), _refine(stride=2), Fusion()
 
     def forward(self, semantic: Tensor, contrast: Tensor) -> Tensor:
+        """The aggregated map, at the size of `contrast`."""
         halved = self.down(contrast)
         semantic = resize_like(semantic, halved)
-        return self.fusion(self.fine(contrast * resize_like(semantic, contrast)), self.coarse(halved * semantic))
+        fine = self.fine(contrast * resize_like(semantic, contrast))
+        coarse = self.coarse(halved * semantic)
+        return self.fusion(fine, coarse)

@@ -33,5 +33,8 @@ RENAMES = [
     (r"(fusion\w*)\.layer2", r"\1.second"),
 ]
 LAYOUT = CheckpointLayout(
-    "crnet", "bkbone.conv1.weight", r"(conv1\.[034]|fusion\.3|refine|edge_head|feature_head)\.", RENAMES
+    model="crnet",
+    marker="bkbone.conv1.weight",
+    unused=r"(conv1\.[034]|fusion\.3|refine|edge_head|feature_head)\.",
+    renames=RENAMES,
 )

@@ -17,14 +17,19 @@ from crypsis.models.network import Network, Options, Outputs, conv_norm, resize_
 
 
 class CRNetOptions(Options):
-    """The paper's three modules."""
+    """Switches for the paper's three modules."""
 
     lcc: bool = True
+    """Whether the two fine scales have the local-context contrasted module."""
     lsr: bool = True
+    """Whether the two coarse scales have the logical semantic relation module."""
     age: bool = True
+    """Whether the coarsest scale has the auxiliary global extractor."""
 
 
 class CRNet(Network):
+    """The network of He et al. (AAAI 2023). The number in a layer's name is the stride at which it works."""
+
     options_type = CRNetOptions
     stride = 16
 
@@ -51,6 +56,7 @@ class CRNet(Network):
                     nn.init.zeros_(layer.bias)
 
     def decode(self, features: list[Tensor], images: Tensor) -> Outputs:
+        """The logits at stride 4, and four auxiliary maps, from the encoder's maps at strides 4, 8, 16 and 32."""
         at_4, at_8, at_16, at_32 = features
         semantic_32 = relation = self.relation_32(at_32)
         if self.scene and self.fusion_32:
@@ -58,7 +64,8 @@ class CRNet(Network):
         semantic_16 = self.fusion_16(self.relation_16(at_16), relation)
         fine = self.aggregation_4(semantic_16, self.contrast_4(at_4))
         coarse = resize_like(self.aggregation_8(semantic_32, self.contrast_8(at_8)), fine)
-        evidence = self.fusion_4(fine, coarse)
+        fused = self.fusion_4(fine, coarse)
+        logits = self.head(fused)
         sources = (fine, coarse, semantic_16, semantic_32)
-        maps = [self.head(evidence), *(head(x) for head, x in zip(self.auxiliary_heads, sources, strict=True))]
-        return Outputs(maps[0], maps, evidence, at_16)
+        auxiliary = [head(source) for head, source in zip(self.auxiliary_heads, sources, strict=True)]
+        return Outputs(logits, [logits, *auxiliary], head_input=fused, features=at_16)

@@ -22,4 +22,4 @@ RENAMES = [
     (r"^(\w+)\.conv\.", r"\1.0."),
     (r"^(\w+)\.bn\.", r"\1.1."),
 ]
-LAYOUT = CheckpointLayout("hitnet", "out_CFM.weight", r"(ca|sa)\.", RENAMES)
+LAYOUT = CheckpointLayout(model="hitnet", marker="out_CFM.weight", unused=r"(ca|sa)\.", renames=RENAMES)

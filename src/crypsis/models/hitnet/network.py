@@ -11,26 +11,47 @@ from crypsis.models.encoders import create_pyramid
 from crypsis.models.hitnet.blocks import FusionGate, attention_stage, plain_stage
 from crypsis.models.network import IteratingNetwork, Options, Outputs, State, conv_norm, resize_like
 
-WIDTH, DETAIL_WIDTH = 32, 64
+WIDTH, DETAIL_WIDTH = 32, 64  # channels in the decoder, and at stride 4
 
 
 class HitNetOptions(Options):
+    """HitNet's switches. The defaults are those of the authors' released code."""
+
     iterations: PositiveInt = 4
+    """How often the decoder runs."""
     drop_path: float = Field(0.1, ge=0, lt=1)
-    # Where the released code (first) and the printed formulas (second) differ.
+    """The encoder's rate of stochastic depth."""
+
+    # Where the released code and the printed formulas differ.
     block: Literal["code", "paper"] = "code"
+    """An attention block gives input + gate · residual (`code`), or residual + gate · input (`paper`)."""
     feedback_input: Literal["state", "encoder"] = "state"
+    """The feedback joins the previous iteration's maps (`state`) or, as in the paper, the encoder's."""
     first_feedback: Literal["skipped", "zero"] = "skipped"
+    """The first iteration skips the feedback blocks or, as in the paper, feeds them zeros."""
     final_map: Literal["sum", "fused"] = "sum"
+    """The result is the sum of the fused and the last iteration's logits or, as in the paper, the fused alone."""
+
     # The paper's ablations.
     stages: Literal["attention", "plain"] = "attention"
+    """The decoder's stages are attention blocks, or plain convolutions."""
     fusion: Literal["adaptive", "sum"] = "adaptive"
+    """The last iteration and the finest features are gated before they are added, or simply added."""
     tie: bool = True
+    """Whether the loss counts every iteration's map, and not only the last."""
     feedback_block: bool = True
+    """Whether the feedback passes through a convolution, and is not simply added."""
     multi_fusion: bool = True
+    """Whether the feedback goes to stride 8 as well as to stride 32."""
 
 
 class HitNet(IteratingNetwork):
+    """The network of Hu et al. (AAAI 2023). The number in a layer's name is the stride at which it works.
+
+    Its state holds the maps `fine`, `middle` and `coarse` at strides 8, 16 and 32, and the last iteration's result,
+    `feedback`, at stride 8. Each has `WIDTH` channels.
+    """
+
     options_type = HitNetOptions
     stride = 32
     upsamples_to_input = True
@@ -41,7 +62,8 @@ class HitNet(IteratingNetwork):
         self.encoder = create_pyramid(encoder, weights, options.drop_path)
         finest, *channels = self.encoder.feature_info.channels()
         last = options.iterations
-        self.map_weights = [1.0] + [0.2 * t if options.tie or t == last else 0 for t in range(1, last + 1)]
+        iteration_weights = [0.2 * number if options.tie or number == last else 0 for number in range(1, last + 1)]
+        self.map_weights = [1.0, *iteration_weights]
 
         activation = nn.PReLU()  # one slope serves every block
         gates_input = options.block == "paper"
@@ -61,6 +83,7 @@ class HitNet(IteratingNetwork):
         self.head = nn.Conv2d(WIDTH, 1, 1)
 
     def begin(self, features: list[Tensor]) -> State:
+        """The state after the first iteration, from the encoder's maps at strides 4, 8, 16 and 32."""
         _, at_8, at_16, at_32 = features
         fine, middle, coarse = self.project_8(at_8), self.project_16(at_16), self.project_32(at_32)
         if self.options.first_feedback == "zero":
@@ -74,6 +97,7 @@ class HitNet(IteratingNetwork):
         return {"fine": fine, "middle": middle, "coarse": coarse, "feedback": feedback, "maps": maps}
 
     def iterate(self, state: State) -> State:
+        """Feeds the last result back, decodes again, and returns the part of the state that changes."""
         fine, coarse = self._feed_back(state["fine"], state["coarse"], state["feedback"])
         feedback = self._cross_scales(fine, state["middle"], coarse)
         changed = {"feedback": feedback, "maps": torch.cat([state["maps"], self.iteration_head(feedback)], dim=1)}
@@ -82,20 +106,27 @@ class HitNet(IteratingNetwork):
         return changed
 
     def conclude(self, features: list[Tensor], state: State) -> Outputs:
+        """The logits at stride 8, from the last iteration's result and the encoder's finest map."""
         at_4, _, at_16, _ = features
         detail = resize_like(self.project_4(self.stage_4(self.narrow_4(at_4))), state["feedback"])
-        evidence = self.fusion_gate(state["feedback"]) + self.fusion_gate(detail)
-        fused = self.head(evidence)
-        logits = fused + state["maps"][:, -1:] if self.options.final_map == "sum" else fused
-        return Outputs(logits, [fused], evidence, at_16, iterations=state["maps"])
+        fused = self.fusion_gate(state["feedback"]) + self.fusion_gate(detail)
+        fused_logits = self.head(fused)
+        logits = fused_logits + state["maps"][:, -1:] if self.options.final_map == "sum" else fused_logits
+        return Outputs(logits, [fused_logits], head_input=fused, features=at_16, iterations=state["maps"])
 
     def _cross_scales(self, fine: Tensor, middle: Tensor, coarse: Tensor) -> Tensor:
+        """One pass of the decoder, from the coarse scale to the fine one."""
         at_middle = self.stage_16(torch.cat([middle, resize_like(self.stage_32(coarse), middle)], dim=1))
         return self.merge(self.stage_8(torch.cat([fine, resize_like(at_middle, fine)], dim=1)))
 
     def _feed_back(self, fine: Tensor, coarse: Tensor, feedback: Tensor) -> tuple[Tensor, Tensor]:
-        both_scales = self.options.multi_fusion
-        if not self.options.feedback_block:
-            return fine + feedback if both_scales else fine, coarse + resize_like(feedback, coarse)
-        coarse = self.feedback_32(torch.cat([resize_like(coarse, feedback), feedback], dim=1))
-        return self.feedback_8(torch.cat([fine, feedback], dim=1)) if both_scales else fine, coarse
+        """The fine and the coarse map, with the feedback mixed in."""
+        if self.options.feedback_block:
+            coarse = self.feedback_32(torch.cat([resize_like(coarse, feedback), feedback], dim=1))
+            if self.options.multi_fusion:
+                fine = self.feedback_8(torch.cat([fine, feedback], dim=1))
+        else:
+            if self.options.multi_fusion:
+                fine = fine + feedback
+            coarse = coarse + resize_like(feedback, coarse)
+        return fine, coarse
