@@ -52,6 +52,8 @@ def test_megadetectors_validator_accepts_it(season):
     cut = images["cut.avi"]
     assert [found["frame_number"] for found in cut["detections"]] == list(range(10)) and "cut.avi" in cut["warning"]
     assert {name for name, image in images.items() if "failure" in image} == {"broken.jpg", "broken.mp4"}
+    toy.judge("blank", Verdict.CORRECTED, kind="moth"), toy.judge("clip", Verdict.REJECTED, frame=1)
+    toy.report()
     read_with(
         "megadetector",
         "from megadetector.postprocessing.validate_batch_results import *\n"

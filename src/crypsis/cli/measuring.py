@@ -14,7 +14,9 @@ def measure(
     data: Annotated[Path, Argument(help="Photos with their masks or outlines, in any layout that training reads.")],
     out: Annotated[Path, Option("--out", "-o", help="The CSV file to write.")],
     pixels_per_mm: PixelsPerMm = None,
-    join: Annotated[bool, Option(help="Take pieces of a mask that lie close together for one object.")] = True,
+    join: Annotated[
+        bool, Option(help="Take pieces of a mask that lie close together for one object, as a prediction does.")
+    ] = True,
 ) -> None:
     """Measure the size, shape and camouflage of the objects in given masks."""
     from crypsis.batch.measuring import measure_set

@@ -23,7 +23,7 @@ Precision = Annotated[runtime.Precision, Option(help="auto: the fastest that kee
 Device = Annotated[str, Option(help="auto, cpu, mps, cuda (all GPUs), cuda:1, or a list with commas.")]
 Megapixels = Annotated[float, Option(min=0, help="Larger photos are refused before they are decoded.")]
 PixelsPerMm = Annotated[
-    float | None, Option(help="The photos' scale, for the objects' sizes in millimetres. 0 gives them in pixels.")
+    float | None, Option(help="The photos' scale, for sizes in millimetres. By default, or with 0, they are in pixels.")
 ]
 Recipe = Annotated[Path | None, Option(help="A TOML file of settings.")]
 Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One training setting. Repeatable.")]

@@ -50,20 +50,23 @@ async function predict(body, signal) {
   }
   const answer = await response.json().catch(() => null);
   if (response.ok && answer) return answer;
-  throw new Error(typeof answer?.detail === "string" ? answer.detail : `the server's answer (${response.status}) is of no use`);
+  if (typeof answer?.detail === "string") throw new Error(answer.detail);
+  throw new Error(`the server's answer (status ${response.status}) cannot be read; send the photo again`);
 }
 
 function show(name, { preview, ...answer }) {
   const { width, height, objects, candidates } = answer;
   const fontSize = Math.max(width, height) / 40;
   element("picture").setAttribute("viewBox", `0 0 ${width} ${height}`);
-  element("picture").replaceChildren(shape("image", { href: preview.photo, width, height, preserveAspectRatio: "none" }));
+  const image = shape("image", { href: preview.photo, width, height, preserveAspectRatio: "none" });
+  element("picture").replaceChildren(image);
   element("parts").replaceChildren();
   [...objects, ...candidates].forEach((part, place) => {
     if (place >= objects.length && part.score < FAINTEST) return;
     const role = place < objects.length ? "object" : "candidate";
     const [d, [left, top]] = [preview.outlines[place], part.box];
-    const label = shape("text", { x: left, y: Math.max(top, fontSize), "font-size": fontSize }, `${place + 1} ${part.kind ?? ""}`);
+    const corner = { x: left, y: Math.max(top, fontSize), "font-size": fontSize };
+    const label = shape("text", corner, `${place + 1} ${part.kind ?? ""}`);
     element("picture").append(shape("path", { d }), shape("path", { d, class: role }), label);
     const row = Object.assign(make("tr", ""), { className: role });
     const cells = [`${place + 1}: ${role}`, part.kind ?? "", part.score, part.box.join(", "), `${part.area} px`];

@@ -97,11 +97,12 @@ class Tables:
     def _media_observations(self, medium: Medium) -> Iterator[Row]:
         result, media_id = medium.best, _media_id(medium.best.source)
         event, by_a_person = self.event_of.get(ShotKey.of(result)), result.verdict is not None
+        reviewed = datetime.fromisoformat(result.reviewed) if result.reviewed else None
         shared = self._span(medium.first, medium.last) | {
             "mediaID": media_id,
             "eventID": event and _event_id(event),
             "observationLevel": "media",
-            "classificationTimestamp": result.reviewed,
+            "classificationTimestamp": reviewed and reviewed.isoformat(timespec="seconds"),
         }
         if not result.objects:
             yield (

@@ -36,7 +36,7 @@ export const data = JSON.parse(document.getElementById("data").textContent);
 
 export const objectsOf = (card, threshold) => card.parts.filter((part) => part.score >= threshold);
 /** Its objects, and its candidates but for the faintest: even a blank frame has a likeliest place. */
-export const partsOf = (card, threshold) => card.parts.filter((part) => part.score >= Math.min(threshold, data.faintest));
+export const partsOf = (card, threshold) => objectsOf(card, Math.min(threshold, data.faintest));
 export const kindsOf = (parts) => [...new Set(parts.map((part) => part.kind).filter(Boolean))];
 
 /** Text as a search compares it: without capitals and accents, and with one kind of slash. */

@@ -17,7 +17,8 @@ export function download(cards, threshold) {
   const rows = cards.map((card) => {
     const objects = objectsOf(card, threshold);
     const origin = [card.path, card.frame, card.time, card.taken, card.camera, data.events[card.event]?.number];
-    const found = [statusOf(card, threshold), card.score, card.error ? null : objects.length, kindsOf(objects).join("|")];
+    const count = card.error ? null : objects.length;
+    const found = [statusOf(card, threshold), card.score, count, kindsOf(objects).join("|")];
     return [...origin, ...found, card.verdict, threshold, card.error].map(cell).join(",");
   });
   const file = new Blob([`\uFEFF${[COLUMNS, ...rows].join("\r\n")}\r\n`], { type: "text/csv" });

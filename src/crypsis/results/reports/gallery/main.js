@@ -50,7 +50,7 @@ function followControls() {
   document.getElementById("threshold-value").textContent = view.threshold;
   Object.assign(document.getElementById("moved"), {
     hidden: view.threshold === data.threshold,
-    textContent: `The folder's threshold is ${data.threshold}. To change it: crypsis report OUT --threshold ${view.threshold}`,
+    textContent: `To make it the folder's: crypsis report OUT --threshold ${view.threshold}`,
   });
   grid.show(shown, view);
 }

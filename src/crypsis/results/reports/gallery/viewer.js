@@ -19,7 +19,8 @@ export class Viewer {
     dialog.addEventListener("close", () => this.card && !dialog.open && onClose());
     addEventListener("keydown", (key) => {
       const side = ["ArrowLeft", "ArrowRight"].indexOf(key.key);
-      if (dialog.open && side >= 0 && !key.altKey && !key.metaKey && !(key.target instanceof HTMLVideoElement)) step(side);
+      const isTheBrowsers = key.altKey || key.metaKey || key.target instanceof HTMLVideoElement;
+      if (dialog.open && side >= 0 && !isTheBrowsers) step(side);
     });
   }
 
@@ -30,8 +31,8 @@ export class Viewer {
     this.neighbours = [cards[place - 1], cards[place + 1]];
     const parts = partsOf(card, threshold).map((part) => {
       const role = part.score >= threshold ? "object" : "candidate";
-      const words = [part.static && "static", role, part.kind && `(${part.kind})`, !card.verdict && scoreText(part.score)];
-      return words.filter(Boolean).join(" ");
+      const score = !card.verdict && scoreText(part.score);
+      return [part.static && "static", role, part.kind && `(${part.kind})`, score].filter(Boolean).join(" ");
     });
     inViewer("viewer-path").textContent = card.path;
     inViewer("viewer-details").textContent = joined(
