@@ -26,9 +26,11 @@ class EffortRules:
     close: int  # of the look at each candidate
     again: int = 0  # of a further look where there is doubt; 0 takes none
     agreement: float = 0.85  # the IoU of two looks' masks below which they leave doubt
-    candidates: int = 4  # at most so many get a close look, and one more for each tile
+    candidates: int = 4  # at most so many get a close look
     faint: float = -4.0  # a place with no higher logit is no candidate
     tile: int = 0  # the size of a tile
+    per_tile: float = 0.4  # further candidates for each tile
+    check: int = 0  # the size of the first close look at a candidate from a tile, as most are false
     sweeps: Sequence[float] = ()  # for each sweep of tiles, the photo's pixels across one pixel of the input
     least_zoom: float = 2.0  # a sweep is left out unless it magnifies so much more than the glance
     detail: int = 896  # a large photo may be decoded with as few pixels on its shorter side
@@ -37,8 +39,10 @@ class EffortRules:
 def _usual_efforts() -> dict[str, EffortRules]:
     return {
         "fast": EffortRules(224, 266, candidates=2, faint=-3.0),
-        "standard": EffortRules(280, 336, 420, tile=336, sweeps=(3.6,), least_zoom=2.4, detail=3000),
-        "thorough": EffortRules(448, 448, 504, 0.95, 8, tile=336, sweeps=(4.0, 2.0), least_zoom=1.4, detail=6000),
+        "standard": EffortRules(280, 336, 420, tile=336, check=196, sweeps=(3.6,), least_zoom=2.4, detail=3000),
+        "thorough": EffortRules(
+            448, 448, 504, 0.95, 8, tile=336, check=280, sweeps=(4.0, 2.0), least_zoom=1.4, detail=6000
+        ),
     }
 
 
@@ -55,6 +59,7 @@ class SearchRules:
     share: float = 0.7  # of a close look in the blend with the wide ones
     share_again: float = 0.55  # of a further close look in the blend with all earlier ones
     overlap: float = 0.12  # of two neighbouring tiles, at least
+    rejected: float = 0.0  # a close look with a lower presence logit has settled its candidate
     sure_peak: float = 6.0  # a glance with no higher logit leaves doubt
     sure_empty: float = -3.0  # unless its presence logit is below this
 
@@ -63,7 +68,9 @@ class SearchRules:
         factor = size / self.size
 
         def scale(effort: EffortRules) -> EffortRules:
-            sizes: dict[str, Any] = {name: getattr(effort, name) for name in ("glance", "close", "again", "tile")}
+            sizes: dict[str, Any] = {
+                name: getattr(effort, name) for name in ("glance", "close", "again", "tile", "check")
+            }
             sizes = {name: max(round(old * factor / stride), 2) * stride for name, old in sizes.items() if old}
             return replace(effort, **sizes, sweeps=tuple(sweep / min(factor, 1) for sweep in effort.sweeps))
 

@@ -44,6 +44,8 @@ def _leaves_doubt(glance: Look, rules: SearchRules) -> bool:
 
 def _further_view(look: Look, overview: np.ndarray, frame: Box, effort: EffortRules, rules: SearchRules) -> View | None:
     """A larger view around what a close look has marked, if that disagrees with the wide looks."""
+    if look.presence < rules.rejected:
+        return None
     box, logits = merge.blended(overview, frame, [look], rules)
     before, now = overview[box.window] > 0, merge.resized(look.logits, box) > 0
     marked = Box.around(logits > 0)
@@ -52,4 +54,5 @@ def _further_view(look: Look, overview: np.ndarray, frame: Box, effort: EffortRu
     candidate = marked.moved(box.x0, box.y0).rescaled(frame_of(overview), frame)
     around = sources.surroundings(candidate, frame, sqrt(look.view.box.area), rules)
     # A small part of a photo has no more to show at a larger size.
-    return View(around, effort.again if around.area > effort.close**2 else effort.close)
+    enlarges = look.view.size == effort.close and around.area > effort.close**2
+    return View(around, effort.again if enlarges else effort.close)

@@ -65,11 +65,12 @@ def close_views(
     widest = sqrt(min(view.box.area for view in wide))
     tile_count = sum(view.box != frame for view in wide)
     boxes: list[Box] = []
-    for candidate in [*found[: effort.candidates + tile_count], *places]:
+    for candidate in [*found[: effort.candidates + ceil(effort.per_tile * tile_count)], *places]:
         box = surroundings(candidate, frame, widest, rules)
         if not any(_shows_as_well(other, candidate, box) for other in boxes):
             boxes.append(box)
-    return [View(box, effort.close, mirrored=True) for box in boxes]
+    sizes = (effort.check if tile_count and box.area < widest**2 else effort.close for box in boxes)
+    return [View(box, size, mirrored=True) for box, size in zip(boxes, sizes, strict=True)]
 
 
 def _shows_as_well(other: Box, candidate: Box, own: Box) -> bool:
