@@ -40,7 +40,12 @@ export const partsOf = (card, threshold) => objectsOf(card, Math.min(threshold, 
 export const kindsOf = (parts) => [...new Set(parts.map((part) => part.kind).filter(Boolean))];
 
 /** Text as a search compares it: without capitals and accents, and with one kind of slash. */
-const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("\\", "/");
+const folded = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase()
+    .replaceAll("\\", "/");
 const searchTexts = new Map(
   data.cards.map((card) => {
     const words = [card.path, card.folder, card.taken, card.camera, card.verdict, card.absent, card.error];

@@ -68,7 +68,10 @@ function followAddress() {
   if (wasOpen) setTimeout(() => grid.focus(wasOpen)); // after the browser has put the scroll position back
 }
 
-offer("camera", data.cards.map((card) => card.camera));
+offer(
+  "camera",
+  data.cards.map((card) => card.camera),
+);
 offer("kind", kindsOf(data.cards.flatMap((card) => card.parts)));
 if (!data.events.length) control("order").querySelector("[value=event]").remove();
 
