@@ -41,18 +41,24 @@ def exact_detector(private_cache):
     return crypsis.load(backend="onnxruntime", precision="fp32")
 
 
-@pytest.fixture
-def page():
-    from playwright.sync_api import sync_playwright
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import expect, sync_playwright
 
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if not program:
         pytest.skip("Chromium is not on PATH")
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
-        page, faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def page(chromium):
+    """A new page, whose test fails if a script raises or opens a dialog."""
+    with chromium.new_context(viewport={"width": 1280, "height": 800}) as context:
+        page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         yield page
-        browser.close()
     assert not faults

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from crypsis.annotation.store import LabelStore
+from crypsis.common.errors import CrypsisError
 from crypsis.data.datasets import read_dataset
 from crypsis.data.labels import encode_mask
 from tests.helpers import contents, make_dataset, save, scene
@@ -10,8 +11,8 @@ from tests.helpers import contents, make_dataset, save, scene
 
 def label(folder, name, seed):
     store = LabelStore(folder)
-    key = next(key for key, photo in store.photos.items() if photo == store.folder / name)
-    store.write(key, "masks", None if seed is None else encode_mask(scene(seed)[1]))
+    key = next(key for key, entry in store.entries.items() if entry.photo == store.folder / name)
+    store.write(key, {} if seed is None else {"masks": encode_mask(scene(seed)[1])})
 
 
 def labelled(folder):
@@ -21,7 +22,8 @@ def labelled(folder):
         return next(seed for seed in range(9) if (scene(seed)[1] == mask).all())
 
     store = LabelStore(folder)
-    shown = {photo.name: seed_of(store.mask(key)) for key, photo in store.photos.items() if store.has(key, "masks")}
+    masks = {entry.photo.name: store.shown(key, "masks") for key, entry in store.entries.items()}
+    shown = {name: seed_of(mask.read_mask().objects) for name, mask in masks.items() if mask}
     assert shown == {e.photo.name: seed_of(e.read_mask().objects) for e in read_dataset(folder).examples}
     return shown
 
@@ -69,9 +71,29 @@ def test_a_label_that_was_drawn_in_a_subfolder_is_changed_there(tmp_path):
     assert labelled(tmp_path) == labelled(tmp_path / "card") == {"a.jpg": 1}
 
 
-def test_a_file_that_the_page_did_not_show_is_kept_before_it_is_replaced(tmp_path):
+def test_the_label_of_a_photo_that_is_gone_is_kept_before_another_takes_its_name(tmp_path):
     save(tmp_path / "a.jpg", scene(0)[0])
-    store = LabelStore(tmp_path)
-    copied_in = save(tmp_path / "crypsis-labels/masks/a.png", scene(1)[1]).read_bytes()
-    store.write(next(iter(store.photos)), "masks", encode_mask(scene(0)[1]))
-    assert list(contents(tmp_path / "crypsis-labels/replaced").values()) == [copied_in]
+    label(tmp_path, "a.jpg", 0)
+    (tmp_path / "a.jpg").unlink()
+    save(tmp_path / "a.png", scene(1)[0])
+    label(tmp_path, "a.png", 1)
+    assert labelled(tmp_path) == {"a.png": 1}
+    assert list(contents(tmp_path / "crypsis-labels/replaced").values()) == [encode_mask(scene(0)[1])]
+
+
+def test_photos_with_one_stem_get_their_own_labels(tmp_path):
+    for seed, name in enumerate(("a.jpg", "a.png")):
+        save(tmp_path / name, scene(seed)[0])
+    for seed, name in enumerate(("a.jpg", "a.png")):
+        label(tmp_path, name, seed)
+    assert labelled(tmp_path) == {"a.jpg": 0, "a.png": 1}
+
+
+def test_links_do_not_lead_out_of_the_folder(tmp_path):
+    save(tmp_path / "in/crypsis-labels/x.png", scene(0)[0])
+    save(tmp_path / "in/a.png", scene(0)[0])
+    (tmp_path / "in/b.png").symlink_to(save(tmp_path / "outside/secret.png", scene(0)[0]))
+    (tmp_path / "in/crypsis-labels/masks").symlink_to(tmp_path / "outside")
+    assert list(LabelStore(tmp_path / "in").names.values()) == ["a"]
+    with pytest.raises(CrypsisError, match="outside"):
+        label(tmp_path / "in", "a.png", 0)

@@ -1,1 +1,1 @@
-"""The label store and the queue of photos to label."""
+"""What stands behind the page: labels and verdicts with their history, the model's help, and training on them."""

@@ -1,89 +1,114 @@
-"""Training on a folder's labels in a process of its own, so that the page stays quick."""
+"""Training from the page. Until it succeeds, a run lies in `runs/unfinished/`, from where it can go on."""
 
-import multiprocessing
-import threading
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from crypsis.annotation.background import Job, Progress, Report
+from crypsis.annotation.collection import Collection
+from crypsis.annotation.comparison import Mark, Truth, choose_held_out, compare, mark
+from crypsis.annotation.listing import State, token
+from crypsis.annotation.runs import Outcome, model_name, next_run, read_outcome, write_outcome
 from crypsis.common.errors import CrypsisError, describe
+from crypsis.common.extras import require
+from crypsis.common.files import claiming, write_file
+from crypsis.common.progress import watching
+from crypsis.data.datasets import read_dataset
+from crypsis.inference.detector import Detector
+
+PLAN_FILE, FAILURE_FILE = "plan.txt", "failure.txt"
+INTERRUPTED = "Training was interrupted. It goes on where it stopped, unless labels have changed since."
 
 
 @dataclass(frozen=True)
-class Progress:
-    """The share of the training that is done."""
+class Lesson:
+    """All that the process of a training needs."""
 
-    fraction: float
-
-
-@dataclass(frozen=True)
-class Trained:
-    """The end of a run that succeeded."""
-
-    model: Path
+    data: Path
+    run: Path
+    start: str  # the model that it starts from
+    rival: str  # the model that it must beat
+    settings: dict[str, Any]
+    load: Callable[[str], Detector]
 
 
-@dataclass(frozen=True)
-class Failed:
-    """The end of a run that did not."""
-
-    message: str
-
-
-def _runs(folder: Path) -> list[Path]:
-    return sorted((run for run in folder.glob("*") if run.name.isdecimal()), key=lambda run: int(run.name))
-
-
-def latest_model(runs: Path) -> Path | None:
-    """The model file of the last run that has one."""
-    return next((path for run in reversed(_runs(runs)) if (path := run / "model.safetensors").is_file()), None)
-
-
-def _train(photos: Path, run: Path, model: str, settings: dict[str, Any], pipe: Any) -> None:
+def learn(lesson: Lesson, report: Report) -> Outcome:
+    """Trains on all labels but some, and compares the two models on those."""
     from crypsis.training.start import train
 
-    def report(fraction: float) -> None:
-        pipe.send(Progress(float(fraction)))
+    report("Reading the labels…", 0)
+    dataset = read_dataset(lesson.data, lesson.settings.get("labels", "auto"))
+    held = [example for example in dataset.validation if example.kind != "present"]
+    if not held and lesson.settings.get("validation") != 0:
+        held = choose_held_out(dataset.examples, set(read_outcome(Path(lesson.rival)).trained_on))
+    truths, names = [Truth.of(example) for example in held], {example.name for example in held}
+    with watching(report):
+        train(lesson.data, lesson.run, lesson.start, settings=lesson.settings, validate_on=names)
+    trained_on = [example.name for example in dataset.examples if example.name not in names]
+    if not truths:
+        return Outcome(lesson.start, trained_on)
+    marks: list[Mark] = []
+    for model in (lesson.rival, str(lesson.run)):
+        report("Comparing the two models…", len(marks) / 2 / len(truths))
+        detector = lesson.load(model)
+        for truth in truths:
+            marks.append(mark(truth, detector.predict(truth.photo)))
+            report("Comparing the two models…", len(marks) / 2 / len(truths))
+    comparison = compare(truths, marks[: len(truths)], marks[len(truths) :], model_name(lesson.rival))
+    return Outcome(lesson.start, trained_on, comparison)
 
-    try:
-        pipe.send(Trained(train(photos, run, model, settings=settings, on_progress=report)))
-    except (CrypsisError, OSError, MemoryError) as error:
-        pipe.send(Failed(describe(error)))
 
+class Retraining(Job):
+    """The training of one collection. What became of the last one is known after a restart too."""
 
-class Retraining:
-    """One run, in the next numbered folder of `runs`. `state` is running, done or failed."""
+    def __init__(self, collection: Collection, settings: dict[str, Any], load: Callable[[str], Detector]) -> None:
+        super().__init__("Training")
+        self.collection, self.settings, self.load = collection, settings, load
+        self.runs = collection.home / "runs"
+        self.unfinished = self.runs / "unfinished"
+        if (failure := self.unfinished / FAILURE_FILE).is_file():
+            self.progress = Progress("failed", f"Training failed: {failure.read_text('utf-8')}")
+        elif (self.unfinished / PLAN_FILE).is_file():
+            self.progress = Progress("interrupted", INTERRUPTED)
 
-    def __init__(
-        self,
-        photos: Path,
-        runs: Path,
-        model: str,
-        settings: dict[str, Any],
-        on_step: Callable[[], None],
-        on_model: Callable[[Path], None],
-    ) -> None:
-        self.state, self.fraction, self.message = "running", 0.0, ""
-        run = runs / str(max((int(run.name) for run in _runs(runs)), default=0) + 1)
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe(duplex=False)
-        self.process = context.Process(target=_train, args=(photos, run, model, settings, theirs), daemon=True)
-        self.process.start()
-        theirs.close()
-        threading.Thread(target=self._follow, args=(ours, on_step, on_model), daemon=True).start()
+    def begin(self, start: str, rival: str, use: Callable[[str], None]) -> None:
+        """Trains from the model `start`. The new model is given to `use`, unless it is worse than `rival`."""
+        require("train", "Training")
+        labelled = [
+            (key, item.version) for key, item in self.collection.listing.items.items() if item.state != State.NEW
+        ]
+        if not labelled:
+            raise CrypsisError(f"{'review' if self.collection.reviewing else 'label'} a few photos first")
+        self.start(partial(self._train, start, rival, use, token(labelled, start, rival, self.settings)))
 
-    def _follow(self, pipe: Any, on_step: Callable[[], None], on_model: Callable[[Path], None]) -> None:
-        try:
-            while isinstance(news := pipe.recv(), Progress):
-                self.fraction = news.fraction
-                on_step()
-            if isinstance(news, Failed):
-                raise CrypsisError(news.message)
-            self.process.join()
-            on_model(news.model)
-            self.state, self.message = "done", str(news.model)
-        except EOFError:
-            self.state, self.message = "failed", "training was interrupted; the terminal may say why"
-        except (CrypsisError, OSError) as error:
-            self.state, self.message = "failed", describe(error)
+    def discard(self) -> None:
+        """Cancels the training, and removes what it has made so far."""
+        self.cancel()
+        if self.progress.state == "cancelled":
+            shutil.rmtree(self.unfinished, ignore_errors=True)
+
+    def _train(self, start: str, rival: str, use: Callable[[str], None], plan: str) -> str:
+        with claiming(self.runs):
+            plan_file, run = self.unfinished / PLAN_FILE, self.unfinished / "run"
+            if not (plan_file.is_file() and plan_file.read_text() == plan):
+                shutil.rmtree(self.unfinished, ignore_errors=True)
+            write_file(plan_file, plan)
+            (self.unfinished / FAILURE_FILE).unlink(missing_ok=True)
+            try:
+                data = self.collection.training_set(self.unfinished / "photos")
+                outcome = self.in_process(partial(learn, Lesson(data, run, start, rival, self.settings, self.load)))
+            except (CrypsisError, OSError) as error:
+                plan_file.unlink()  # the next try starts afresh
+                write_file(self.unfinished / FAILURE_FILE, describe(error))
+                raise
+            write_outcome(run, outcome)
+            run = run.rename(next_run(self.runs))
+            shutil.rmtree(self.unfinished)
+        if outcome.is_worse:
+            return f"Training has made {model_name(str(run))}. It did worse, so {model_name(rival)} stays in use."
+        self.progress = Progress("running", "Opening the new model…", 1.0)
+        use(str(run))
+        return f"Training has made {model_name(str(run))}, which is now in use."

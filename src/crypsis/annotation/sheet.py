@@ -1,122 +1,125 @@
-"""One photo while it is being labelled: its strokes, its live mask, and their history."""
+"""One photo with one version of its label: what the page shows of it, and what an edit makes of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from crypsis.annotation.store import LabelStore
-from crypsis.data.labels import check_shapes_alike, encode_mask, encode_scribbles, resize_scribbles
-from crypsis.data.layouts.part import KINDS
-from crypsis.inference.editor import Editor
+from crypsis.annotation.actions import Action, Decision, GiveKind, Point, StaleError, Stroke, Toggle
+from crypsis.annotation.assistant import Assistant
+from crypsis.annotation.collection import Label
+from crypsis.annotation.correction import Scribbles, corrected
+from crypsis.annotation.listing import Item
+from crypsis.annotation.shapes import Shape
+from crypsis.common.errors import CrypsisError
+from crypsis.data.labels import BACKGROUND, OBJECT
 
-UNDO_STEPS = 100
-Labels = tuple[bytes | None, ...]  # the page's files of `KINDS`
-
-
-@dataclass
-class History:
-    """The earlier and the undone labels of one photo in this sitting."""
-
-    undo: list[Labels] = field(default_factory=list)
-    redo: list[Labels] = field(default_factory=list)
+FAINTEST = 0.02  # a candidate with a lower score is not shown
 
 
 @dataclass(frozen=True)
-class View:
-    """What the page shows of one photo: H×W uint8 scribbles, an H×W bool mask, and its state."""
+class Scene:
+    """The objects on the screen."""
 
-    scribbles: np.ndarray
-    mask: np.ndarray
-    score: float
-    state: str  # new, scribbled, accepted, empty, or changed: strokes have moved an accepted mask
-    can_undo: bool
-    can_redo: bool
+    objects: list[Shape]
+    candidates: list[Shape]
+    model: str | None  # the id of the model, if another would show others
 
 
 class Sheet:
-    """The files are the truth: each change is on disk before its method returns."""
+    """A label that never changes. The model runs only where the label leaves something open."""
 
-    def __init__(self, store: LabelStore, key: str, editor: Editor, history: History) -> None:
-        self.store, self.key, self.editor, self.history = store, key, editor, history
-        self.height, self.width = editor.prediction.logits.shape
-        self.decoded: tuple[bytes | None, np.ndarray] = None, np.zeros(0)  # spares `view` reading what `draw` wrote
+    def __init__(self, item: Item, label: Label, assistant: Assistant) -> None:
+        self.item, self.label, self.assistant = item, label, assistant
+        self._last_scene: dict[float, Scene] = {}  # by its threshold
 
-    def view(self) -> View:
-        """The photo as its saved labels and the model make it."""
-        scribbles, accepted = self._scribbles(), self._accepted()
-        found = self.editor.update(scribbles, accepted)
-        if accepted is None or self.store.leading(self.key) == "scribbles":
-            state = "scribbled" if scribbles.any() else "new"
-        else:
-            state = "changed" if (found.mask != accepted).any() else "accepted" if accepted.any() else "empty"
-        score = self.editor.prediction.score
-        return View(scribbles, found.mask, score, state, bool(self.history.undo), bool(self.history.redo))
+    def scene(self, threshold: float) -> Scene:
+        """The label's objects or else the model's, as the strokes make them."""
+        scene = self._last_scene.get(threshold) or self._scene_of(self.label, threshold)
+        self._last_scene = {threshold: scene}
+        return scene
 
-    def draw(self, label: int, width: float, points: list[tuple[float, float]]) -> None:
-        """A stroke in the photo's pixels. The label 0 erases."""
-        scribbles = self._scribbles().copy()
-        line = np.floor([points[0], *points]).astype(np.int32)
-        cv2.polylines(scribbles, [line], False, (label,), max(round(width), 1))
-        # Without a file of the page's, the set's strokes would come back after the last one is erased.
-        keep = scribbles.any() or self.store.has_given(self.key, "scribbles")
-        self.decoded = encode_scribbles(scribbles) if keep else None, scribbles
-        self._change((self._labels()[0], self.decoded[0]))
+    def _scene_of(self, label: Label, threshold: float) -> Scene:
+        stored, model = self.assistant.collection.findings(self.item.key), None
+        findings = stored
+        if not stored and label.objects is None:
+            findings, model = self.assistant.guess(self.item).findings, self.assistant.id
+        predicted, held_back = list[Shape](), list[Shape]()
+        if findings:
+            findings = findings.at_threshold(threshold)
+            predicted = [Shape.of(part) for part in findings.objects]
+            held_back = [Shape.of(part) for part in findings.candidates if part.score >= FAINTEST]
+        objects = predicted if label.objects is None else label.objects
+        candidates = held_back if label.objects is None else _beside(predicted + held_back, objects)
+        if label.outcome is not None:
+            objects = label.outcome
+        elif label.scribbles and not label.scribbles.agree_with(objects):
+            objects = corrected(objects, candidates, label.scribbles, self.assistant.guess(self.item).corrector)
+            model = None if stored else self.assistant.id
+        return Scene(objects, _beside(candidates, objects) if label.scribbles else candidates, model)
 
-    def accept(self) -> None:
-        """Keeps the mask on screen, and with it any strokes of the set's that it follows."""
-        view, strokes = self.view(), self._labels()[1]
-        if not strokes and view.scribbles.any():
-            strokes = encode_scribbles(view.scribbles)
-        self._change((encode_mask(view.mask), strokes))
+    def edited(self, action: Action) -> Label:
+        """The label that an edit makes; the present one if it changes nothing."""
+        change, label = action.change, self.label
+        if isinstance(change, Stroke):
+            return self._stroked(change, action.threshold)
+        if change.name in ("empty", "clear"):
+            return Label(label.size, [] if change.name == "empty" else None, boxes=label.boxes)
+        if not action.show and label.objects is None and not self.assistant.collection.reviewing:
+            raise CrypsisError("it has no mask yet; open it, and accept one first")
+        scene = self.scene(action.threshold)
+        if scene.model and action.model not in (None, scene.model):
+            raise StaleError("another model has come into use since you saw it. Look at it again.")
+        objects, scribbles = list(scene.objects), label.scribbles
+        match change:
+            case Decision() if label.boxes and label.objects is None and not objects:
+                return label  # an empty mask would overrule the set's boxes
+            case GiveKind() if not objects and not action.show:
+                return label  # as one of many selected photos
+            case GiveKind():
+                if not objects:
+                    raise CrypsisError("it has no object to give a kind to. Mark one first.")
+                named = [_at(change.at, objects)] if change.at else objects
+                objects = [replace(one, kind=change.kind) if one in named else one for one in objects]
+            case Toggle():
+                toggled = _at(change.at, objects + scene.candidates)
+                is_object = toggled in objects
+                objects = [one for one in objects if one is not toggled] + ([] if is_object else [toggled])
+                scribbles = scribbles and _without(scribbles, toggled, OBJECT if is_object else BACKGROUND)
+        return replace(label, objects=objects, scribbles=scribbles, outcome=None)
 
-    def mark_empty(self) -> None:
-        """Object strokes would contradict the empty mask, so they go; undo brings them back."""
-        self._change((encode_mask(np.zeros((self.height, self.width), bool)), None))
+    def _stroked(self, stroke: Stroke, threshold: float) -> Label:
+        before = self.label.scribbles
+        pixels = before.pixels.copy() if before else np.zeros(self.label.size[::-1], np.uint8)
+        line = np.floor([stroke.points[0], *stroke.points]).astype(np.int32)
+        cv2.polylines(pixels, [line], False, (stroke.label,), max(round(stroke.width), 1))
+        scribbles = Scribbles(pixels)
+        if not before and not scribbles.grid.any():
+            return self.label
+        label = replace(self.label, scribbles=scribbles if scribbles.grid.any() else None, outcome=None)
+        if not self.assistant.collection.reviewing:
+            return label
+        # In a review a stroke is a verdict at once, and no later prediction may change what it was drawn over.
+        label = replace(label, objects=self.scene(threshold).objects if label.objects is None else label.objects)
+        return replace(label, outcome=self._scene_of(label, threshold).objects) if label.scribbles else label
 
-    def undo(self) -> None:
-        """Brings back the labels from before the last change."""
-        self._step(self.history.undo, self.history.redo)
 
-    def redo(self) -> None:
-        """Makes the last undone change again."""
-        self._step(self.history.redo, self.history.undo)
+def _beside(candidates: list[Shape], objects: list[Shape]) -> list[Shape]:
+    """The candidates of which the objects cover less than half."""
+    return [one for one in candidates if 2 * sum(map(one.overlap, objects)) < one.area]
 
-    def _labels(self) -> Labels:
-        return tuple(self.store.read(self.key, kind) for kind in KINDS)
 
-    def _write(self, labels: Labels) -> Labels:
-        before = self._labels()
-        for kind, old, new in zip(KINDS, before, labels, strict=True):
-            if new != old:
-                self.store.write(self.key, kind, new)
-        return before
+def _at(point: Point, shapes: list[Shape]) -> Shape:
+    """The shape that a view gave this point for, or else the first that holds it."""
+    holding = [one for one in shapes if one.holds(*point)]
+    if not holding:
+        raise StaleError("the object that you chose is no longer there. Look at the photo again.")
+    return next((one for one in holding if one.point == point), holding[0])
 
-    def _change(self, labels: Labels) -> None:
-        if (before := self._write(labels)) != labels:
-            self.history.undo = [*self.history.undo[1 - UNDO_STEPS :], before]
-            self.history.redo = []
 
-    def _step(self, source: list[Labels], target: list[Labels]) -> None:
-        if source:
-            target.append(self._write(source[-1]))
-            source.pop()
-
-    def _scribbles(self) -> np.ndarray:
-        content = self.store.read(self.key, "scribbles")
-        if content and content == self.decoded[0]:
-            return self.decoded[1]
-        if (saved := self.store.scribbles(self.key)) is None:
-            return np.zeros((self.height, self.width), np.uint8)
-        self.decoded = content, resize_scribbles(self._fitting(saved), self.width, self.height)
-        return self.decoded[1]
-
-    def _accepted(self) -> np.ndarray | None:
-        if (saved := self.store.mask(self.key)) is None:
-            return None
-        mask = self._fitting(saved).view(np.uint8)
-        return cv2.resize(mask, (self.width, self.height), interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
-
-    def _fitting(self, label: np.ndarray) -> np.ndarray:
-        check_shapes_alike("the saved label", label.shape, (self.height, self.width), "photo")
-        return label
+def _without(scribbles: Scribbles, shape: Shape, label: int) -> Scribbles | None:
+    """The strokes without those of one class on a shape."""
+    pixels = scribbles.pixels.copy()
+    crop = pixels[shape.window]
+    crop[shape.pixels & (crop == label)] = 0
+    return Scribbles(pixels) if pixels.any() else None

@@ -1,43 +1,43 @@
-"""The labels of a folder of photos. The page's go to `crypsis-labels/`; photos and a set's own labels are only read."""
+"""The label files of a folder of photos. The page's are in `crypsis-labels/`; photos and a set's own are only read."""
 
 import hashlib
 import os
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from crypsis.common.errors import CrypsisError
 from crypsis.common.files import write_file
-from crypsis.common.progress import note
 from crypsis.data.catalogue import Label, read_catalogue
 from crypsis.data.folders import LABEL_FOLDER
-from crypsis.data.labels import MaskSet, ScribbleSet
+from crypsis.data.labels.kind_marks import MARKS_FOLDER
 from crypsis.data.layouts.page import PageFolder
 from crypsis.data.layouts.part import KINDS, LabelKind, distinct_names, label_folder, stem_in
 
+PARTS = (*KINDS, MARKS_FOLDER)  # a label has at most one file in each of these folders
+COPIED_IN_SUFFIXES = (".png", ".jpg", ".bmp", ".tif", ".tiff")
+
+LabelFiles = dict[str, bytes]  # by part
+
 
 class LabelStore:
-    """Photos are known by a key made from their name, so no request ever supplies a path."""
+    """Knows which files are whose. Photos go by a key that is made from their name."""
 
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
             raise CrypsisError(f"{folder} is not a folder")
         self.folder = folder.resolve()
         self.root = self.inside(self.folder / LABEL_FOLDER)
-        catalogue = read_catalogue(self.folder, look_above=False)
-        names = distinct_names(self.folder, list(catalogue.entries))
+        self.catalogue = read_catalogue(self.folder, look_above=False)
+        names = distinct_names(self.folder, list(self.catalogue.entries))
+        inner_folders = set(filter(self._holds, {photo.parent for photo in names}))
         self.entries = {
             hashlib.sha256(os.fsencode(names[photo])).hexdigest()[:16]: entry
-            for photo, entry in catalogue.entries.items()
-            if self._holds(photo)
+            for photo, entry in self.catalogue.entries.items()
+            if (self._holds(photo) if photo.is_symlink() else photo.parent in inner_folders)
         }
         if not self.entries:
             raise CrypsisError(f"{folder} holds no photos (links that lead outside it are not followed)")
-        self.photos = {key: entry.photo for key, entry in self.entries.items()}
-        self.names = {key: names[photo] for key, photo in self.photos.items()}
-        self.written: set[Path] = set()
-        for line in catalogue.conflicts + catalogue.remarks:
-            note(line)
+        self.names = {key: names[entry.photo] for key, entry in self.entries.items()}
 
     def _holds(self, path: Path) -> bool:
         return path.resolve().is_relative_to(self.folder)
@@ -48,80 +48,92 @@ class LabelStore:
             raise CrypsisError(f"{path} is a link that leads outside {self.folder}")
         return path
 
-    def has(self, key: str, kind: LabelKind) -> bool:
-        """Whether the page shows a label of this kind for the photo, its own or the set's."""
-        return self._shown(key, kind) is not None
+    def page(self, key: str) -> PageFolder:
+        """Where the photo's labels go."""
+        return self.entries[key].page or PageFolder(self.root)
 
-    def has_given(self, key: str, kind: LabelKind) -> bool:
-        """Whether the set itself has a label of this kind for the photo."""
-        return kind in self.entries[key].given
+    def stems(self, key: str) -> list[str]:
+        """What its label files may be called. The first is theirs, or a new one's; another leaves `images/` out."""
+        entry, page = self.entries[key], self.page(key)
+        for kind, label in entry.drawn.items():
+            return [stem_in(page.path / kind, label.path)]
+        depth = len(page.path.parent.parts) - len(self.folder.parts)
+        is_beside_images = entry.part and entry.part.folder.parent == page.path.parent
+        return [self.names[key].split("/", depth)[-1], *([entry.name] if is_beside_images else [])]
+
+    def look_again(self, key: str) -> None:
+        """Takes note of the photo's label files that have come or gone, by whoever's doing."""
+        entry, page, stems = self.entries[key], self.page(key), self.stems(key)
+        drawn = {}
+        for kind in KINDS:
+            label = entry.drawn.get(kind)
+            if not (label and label.path.is_file()):
+                label = self._find(page, kind, stems, entry.photo.name)
+            if label:
+                marks = page.path / MARKS_FOLDER / f"{stem_in(page.path / kind, label.path)}.json"
+                drawn[kind] = replace(label, marks=marks if marks.is_file() else None)
+        entry.drawn = drawn
+
+    def _find(self, page: PageFolder, kind: LabelKind, stems: list[str], photo_name: str) -> Label | None:
+        for stem in stems:
+            for suffix in COPIED_IN_SUFFIXES:
+                file = page.path / kind / f"{stem}{suffix}"
+                if os.path.isfile(file) and page.owner(stem) in (None, photo_name):  # noqa: PTH113  # a long name is no error
+                    return Label(file, label_folder(kind, page.path / kind, [file], ours=True).reader)
+        return None
+
+    def shown(self, key: str, kind: LabelKind) -> Label | None:
+        """The page's label, or else the set's. The set's strokes give way to any label of the page's."""
+        entry = self.entries[key]
+        source = entry.drawn if kind in entry.drawn or (kind == "scribbles" and entry.drawn) else entry.given
+        label = source.get(kind)
+        return label if label and self._holds(label.path) else None
 
     def leading(self, key: str) -> LabelKind | None:
-        """The kind of the label that training takes: the page's before the set's, and a mask before scribbles."""
+        """The kind of the label that training takes: the page's before the set's, and a mask before the others."""
         entry = self.entries[key]
-        return next((kind for source in (entry.drawn, entry.given) for kind in KINDS if kind in source), None)
+        best_first: tuple[LabelKind, ...] = ("masks", "boxes", "scribbles")
+        return next((kind for source in (entry.drawn, entry.given) for kind in best_first if kind in source), None)
 
-    def _shown(self, key: str, kind: LabelKind) -> Label | None:
-        """The set's mask stays as the start of corrections. Its strokes give way to any label of the page's."""
-        entry = self.entries[key]
-        if kind in entry.drawn or (kind == "scribbles" and entry.drawn):
-            return entry.drawn.get(kind)
-        given = entry.given.get(kind)
-        return given if given and self._holds(given.path) else None
+    def paths(self, key: str) -> dict[str, Path]:
+        """The files of the page's own label, by part."""
+        paths: dict[str, Path] = {}
+        for kind, label in self.entries[key].drawn.items():
+            paths |= {kind: label.path} | ({MARKS_FOLDER: label.marks} if label.marks else {})
+        return paths
 
-    def mask(self, key: str) -> np.ndarray | None:
-        """The photo's mask as H×W bool, at the size of its file."""
-        if not (label := self._shown(key, "masks")) or not label.path.is_file():
-            return None
-        assert isinstance(label.reader, MaskSet)
-        return label.reader.read(self.inside(label.path)).objects
+    def read(self, key: str) -> LabelFiles:
+        """The content of those files."""
+        return {part: self.inside(path).read_bytes() for part, path in self.paths(key).items()}
 
-    def scribbles(self, key: str) -> np.ndarray | None:
-        """The photo's scribbles as H×W uint8, at the size of their file."""
-        if not (label := self._shown(key, "scribbles")) or not label.path.is_file():
-            return None
-        assert isinstance(label.reader, ScribbleSet)
-        return label.reader.read(self.inside(label.path))
-
-    def read(self, key: str, kind: LabelKind) -> bytes | None:
-        """The file of the page's own label."""
-        label = self.entries[key].drawn.get(kind)
-        return self.inside(label.path).read_bytes() if label and label.path.is_file() else None
-
-    def write(self, key: str, kind: LabelKind, content: bytes | None) -> None:
-        """None removes the page's label. One from before this sitting is first copied to `replaced/`."""
-        entry = self.entries[key]
-        page = entry.page or PageFolder(self.root)
-        stem, old = self._stem(key, page), entry.drawn.get(kind)
-        new, owner = self.inside(page.path / kind / f"{stem}.png"), self.inside(page.owner_file(stem))
-        copy_stem = page.path / "replaced" / kind / stem
-        if old:
-            self._back_up(old.path, copy_stem)
-        if content:
-            self._back_up(new, copy_stem)  # a file that was paired with no photo, or that came during the sitting
-            if page.owner(stem) != entry.photo.name:
-                write_file(owner, os.fsencode(entry.photo.name))
-            write_file(new, content)
-            self.written.add(new)
-            reader = old.reader if old else label_folder(kind, page.path / kind, [new], ours=True).reader
-            entry.page, entry.drawn = page, entry.drawn | {kind: Label(new, reader)}
-        else:
-            entry.drawn = {other: label for other, label in entry.drawn.items() if other != kind}
-        if old and not (content and old.path.is_file() and old.path.samefile(new)):
-            old.path.unlink(missing_ok=True)
-        if old and not entry.drawn:
+    def write(self, key: str, files: LabelFiles) -> None:
+        """Makes these the files of the page's label, and removes its others."""
+        entry, page, stem = self.entries[key], self.page(key), self.stems(key)[0]
+        old_paths, old_files, owner = self.paths(key), self.read(key), self.inside(page.owner_file(stem))
+        if page.owner(stem) != entry.photo.name:
+            # Files under this stem that were drawn on a photo that is gone must not pass to this one.
+            for part in PARTS:
+                if files and part not in old_paths and (stray := self._path(page, part, stem)).is_file():
+                    self.back_up(key, {part: stray})
+                    stray.unlink()
+            if files:
+                write_file(owner, os.fsencode(entry.photo.name), durable=True)
+        for part, content in files.items():
+            if content != old_files.get(part):
+                write_file(self._path(page, part, stem), content, durable=True)
+        for part, old in old_paths.items():
+            if part not in files or (files[part] != old_files[part] and not old.samefile(self._path(page, part, stem))):
+                old.unlink()
+        if old_paths and not files:
             owner.unlink(missing_ok=True)
+        self.look_again(key)
 
-    def _stem(self, key: str, page: PageFolder) -> str:
-        """A photo's labels keep the stem that they have. A new one's is the photo's, as far as that is its alone."""
-        entry = self.entries[key]
-        for kind, label in entry.drawn.items():
-            return stem_in(page.path / kind, label.path)
-        depth = len(page.path.parent.parts) - len(self.folder.parts)
-        return self.names[key].split("/", depth)[-1]
+    def _path(self, page: PageFolder, part: str, stem: str) -> Path:
+        return self.inside(page.path / part / f"{stem}.{'json' if part == MARKS_FOLDER else 'png'}")
 
-    def _back_up(self, path: Path, copy_stem: Path) -> None:
-        if path not in self.written and path.is_file():
+    def back_up(self, key: str, paths: dict[str, Path]) -> None:
+        """Copies files that the page did not make to `replaced/`, where their maker can find them."""
+        for part, path in paths.items():
             content = self.inside(path).read_bytes()
-            copy = copy_stem.with_name(f"{copy_stem.name}.{hashlib.sha256(content).hexdigest()[:8]}{path.suffix}")
-            write_file(self.inside(copy), content)
+            name = f"{self.stems(key)[0]}.{hashlib.sha256(content).hexdigest()[:8]}{path.suffix}"
+            write_file(self.inside(self.page(key).path / "replaced" / part / name), content, durable=True)

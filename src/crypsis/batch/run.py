@@ -31,7 +31,7 @@ PathLike = str | os.PathLike[str]
 
 
 def predict(
-    sources: PathLike | Iterable[PathLike],
+    sources: PathLike | Iterable[PathLike | Input],
     out: PathLike = "crypsis-out",
     *,
     model: PathLike = DEFAULT_MODEL,
@@ -80,7 +80,8 @@ def predict(
         overwrite: replace the sources' results of another model or other options.
         prune: remove the results, and the pictures, of every photo that is not at its path.
     """
-    paths = [Path(sources)] if isinstance(sources, str | os.PathLike) else [Path(source) for source in sources]
+    given = [sources] if isinstance(sources, str | os.PathLike) else sources
+    paths = [source if isinstance(source, Input) else Path(source) for source in given]
     folder, model_file = Path(out), locate(model)
     card, kinds = read_card(model_file), parse_kinds(words(save))
     if not paths:

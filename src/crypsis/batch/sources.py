@@ -13,12 +13,15 @@ from crypsis.data.listing import list_media, unread_note
 from crypsis.results.survey import Input
 
 
-def find_inputs(sources: Sequence[Path], out: Path) -> list[Input]:
+def find_inputs(sources: Sequence[Path | Input], out: Path) -> list[Input]:
     """The photos, videos and closed folders among and below the sources, each once. `out` is not searched."""
     real_folder = cache(os.path.realpath)
     unread: Counter[str] = Counter()
     inputs: dict[str, Input] = {}
     for source in sources:
+        if isinstance(source, Input):  # it was found by an earlier run
+            inputs.setdefault(source.file, source)
+            continue
         for path, wish, error in _below(source, out, unread):
             folder, name = os.path.split(path)
             file = os.path.join(real_folder(folder), name)  # noqa: PTH118  # Path is slower

@@ -31,7 +31,7 @@ from crypsis.results.writer import Writer
 class Request:
     """What a user asks of a prediction."""
 
-    sources: Sequence[Path]
+    sources: Sequence[Path | Input]
     method: Method
     save: frozenset[Kind]
     reports: frozenset[str]
@@ -56,7 +56,7 @@ def predict_into(folder: Path, request: Request, start: Callable[[Settings, list
         writer = Writer(store)
         if store.entries:
             writer.settle()
-        seen = survey(store, inputs, request.sources)
+        seen = survey(store, inputs, [source for source in request.sources if isinstance(source, Path)])
         placement = place(store.entries, seen, request.prune)
         # The model may fail to open, so that comes before any change, and before the long look at new files.
         has_new_files = any(source.file not in seen.unreadable for source in placement.added)

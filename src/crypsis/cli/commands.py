@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from crypsis.cli import checking, converting, evaluating, measuring, predicting, serving, training, version
+from crypsis.cli import checking, converting, evaluating, labelling, measuring, predicting, serving, training, version
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -15,7 +15,8 @@ for command in (
     predicting.predict,
     predicting.report,
     measuring.measure,
-    serving.annotate,
+    labelling.review,
+    labelling.annotate,
     training.train,
     evaluating.evaluate,
     checking.check,

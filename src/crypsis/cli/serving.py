@@ -1,7 +1,5 @@
-"""`crypsis annotate`, `crypsis serve` and `crypsis scribble`."""
+"""`crypsis serve` and `crypsis scribble`."""
 
-import webbrowser
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,43 +11,12 @@ from crypsis.cli.options import (
     Effort,
     Megapixels,
     Model,
-    Overrides,
     Port,
     Precision,
     Threshold,
-    parse_overrides,
 )
-from crypsis.cli.process import keep_freed_memory_in_children
 from crypsis.models.registry import DEFAULT_MODEL
 from crypsis.models.search_rules import DEFAULT_EFFORT
-
-
-def annotate(
-    folder: Annotated[Path, Argument(help="A folder of photos. Labels go to crypsis-labels/ inside it.")],
-    model: Annotated[
-        str | None, Option("--model", "-m", help=f"Default: the last one trained here, or {DEFAULT_MODEL}.")
-    ] = None,
-    port: Port = 8765,
-    device: Device = "auto",
-    overrides: Overrides = None,
-    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
-) -> None:
-    """Label photos with scribbles in the browser, and train on them."""
-    from crypsis.annotation.workspace import Workspace
-    from crypsis.inference.detector import load
-    from crypsis.web.app import create_app, listen, run
-    from crypsis.web.prediction import Limits
-
-    keep_freed_memory_in_children()
-    listener, address = listen("127.0.0.1", port, None)
-    workspace = Workspace(folder, model, partial(load, device=device), {"device": device} | parse_overrides(overrides))
-    try:
-        print(f"Annotating at {address} (Ctrl+C stops)", flush=True)
-        if browser:
-            webbrowser.open(address)
-        run(create_app(workspace, Limits()), listener)
-    finally:
-        workspace.close()
 
 
 def serve(

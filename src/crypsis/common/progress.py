@@ -4,9 +4,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 
 LOG_SECONDS = 30
+
+Watcher = Callable[[str, float], None]  # is told the title of some work, and the share of it that is done
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
 def note(text: str) -> None:
@@ -15,8 +19,27 @@ def note(text: str) -> None:
 
 
 @contextmanager
+def watching(watcher: Watcher) -> Iterator[None]:
+    """Within the block, this thread's progress goes to a function and not to stderr."""
+    earlier = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(earlier)
+
+
+@contextmanager
 def progress(title: str, total: float, done: float = 0) -> Iterator[Callable[[float], None]]:
     """Yields a function to call with each amount of work done: a bar on a terminal, lines in a log."""
+    if watcher := _watcher.get():
+
+        def tell(amount: float) -> None:
+            nonlocal done
+            done += amount
+            watcher(f"{title}…", done / max(total, done, 1))
+
+        yield tell
+        return
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import Progress

@@ -108,8 +108,12 @@ class Detector:
         """The photo, decoded with no more pixels than this model can use."""
         if isinstance(source, Photo):
             return source
-        rules = self.card.search
-        return read_photo(source, rules.efforts[self.effort].detail if rules else None, max_megapixels)
+        return read_photo(source, self.detail, max_megapixels)
+
+    @property
+    def detail(self) -> int | None:
+        """The shorter side beyond which a photo's pixels are of no use to this effort; None if it needs them all."""
+        return self.card.search.efforts[self.effort].detail if self.card.search else None
 
     def search(self, photo: Photo, guide: Guide = NO_GUIDE) -> Seen:
         """All looks that this effort takes at a photo, and their merged map."""

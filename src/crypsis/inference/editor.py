@@ -5,6 +5,8 @@ then finds the smallest change to the logits that satisfies the strokes, so a st
 places that look like it.
 """
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -26,40 +28,42 @@ CEILING = 8.0  # surer logits count as this sure, so that strokes can overturn t
 MARGIN = 6.0  # the logit that a wrong stroke is pulled to
 STROKE_NOISE, ANCHOR_NOISE = 0.1, 7.0
 STROKE_LOGIT = 10.0
+UNDECIDED = (-1.0, -0.5)  # the logits of a photo in which the model has missed the object, so that only strokes count
 
 
-class Editor:
-    """A photo's prediction, ready to be corrected. `Detector.edit` makes one."""
+class Corrector:
+    """Spreads strokes over one photo. It is small, and works at any size of map."""
 
-    def __init__(self, photo: Photo, seen: Seen, prediction: Found, threshold: float) -> None:
-        self.prediction, self.threshold = prediction, threshold
-        # The objects decide where the map and they differ, as for a candidate that the threshold held back.
-        differs = prediction.mask != (prediction.logits > 0)
-        self.logits = prediction.logits.copy()
-        self.logits[differs] = np.where(prediction.mask[differs], 1, -1)
+    def __init__(self, photo: Photo, seen: Seen) -> None:
+        self.map = seen.logits
         colours = cv2.cvtColor(_on_grid(photo.rgb), cv2.COLOR_RGB2LAB)
         aspect = np.sqrt(photo.width / photo.height)
         places = np.mgrid[:GRID, :GRID].transpose(1, 2, 0) / GRID * (1 / aspect, aspect)
         parts = [_features(seen) / FEATURE_REACH, colours / COLOUR_REACH, places / PLACE_REACH]
         self.points = np.dstack(parts).reshape(GRID * GRID, -1).astype(np.float32)
 
-    def update(self, scribbles: np.ndarray, start: np.ndarray | None = None) -> Found:
-        """Takes all strokes so far, as H×W uint8: 0 unlabelled, 1 object, 2 background.
+    def spread(self, scribbles: np.ndarray, start: np.ndarray) -> np.ndarray:
+        """Corrects an h×w bool mask by h×w uint8 strokes, and returns h×w float32 logits.
 
-        `start` is an H×W bool mask to correct in place of the prediction.
+        Where the model agrees with the mask, the mask is as sure as the model. Elsewhere it is firm.
         """
-        scribbles, prediction = _checked(scribbles, self.prediction.logits.shape), self.prediction
+        logits = cv2.resize(self.map, start.shape[::-1], interpolation=cv2.INTER_LINEAR)
+        if start.any():
+            differs = start != (logits > 0)
+            logits[differs] = np.where(start[differs], CEILING, -CEILING)
+        else:
+            logits = np.clip(logits, *UNDECIDED)
+        return self.obey(logits, scribbles)
+
+    def obey(self, logits: np.ndarray, scribbles: np.ndarray) -> np.ndarray:
+        """New h×w float32 logits, changed as little as the h×w uint8 strokes allow."""
         on_object, on_background = scribbles == OBJECT, scribbles == BACKGROUND
-        score = 1.0 if on_object.any() or start is not None else prediction.score
-        logits = self.logits if start is None else np.where(start, np.float32(CEILING), np.float32(-CEILING))
-        if start is None and not prediction.present and on_object.any():
-            logits = np.clip(logits, -1.0, -0.5)  # the model was wrong, so only the strokes count
         if (logits[on_object] <= 0).any() or (logits[on_background] > 0).any():
             logits = self._corrected(logits, on_object, on_background)
         else:
             logits = logits.copy()
         logits[on_object], logits[on_background] = STROKE_LOGIT, -STROKE_LOGIT
-        return Found.from_logits(logits, score, self.threshold, origin=prediction.origin)
+        return logits
 
     def _corrected(self, logits: np.ndarray, on_object: np.ndarray, on_background: np.ndarray) -> np.ndarray:
         """Surer logits move further. It works in place, as each copy of a large photo's map delays a stroke."""
@@ -94,6 +98,36 @@ class Editor:
             active = (signs == 0) | np.where(active, signs * weights > 0, signs * (system @ weights - targets) < 0)
         used = weights != 0
         return (_kernel(points, samples[used]) @ weights[used]).reshape(GRID, GRID)
+
+
+class Editor:
+    """A photo's prediction, ready to be corrected. `Detector.edit` makes one."""
+
+    def __init__(self, photo: Photo, seen: Seen, prediction: Found, threshold: float) -> None:
+        self.prediction, self.threshold, self.corrector = prediction, threshold, Corrector(photo, seen)
+
+    @cached_property
+    def _logits(self) -> np.ndarray:
+        """The objects decide where the map and they differ, as for a candidate that the threshold held back."""
+        differs = self.prediction.mask != (self.prediction.logits > 0)
+        logits = self.prediction.logits.copy()
+        logits[differs] = np.where(self.prediction.mask[differs], 1, -1)
+        return logits
+
+    def update(self, scribbles: np.ndarray, start: np.ndarray | None = None) -> Found:
+        """Takes all strokes so far, as H×W uint8: 0 unlabelled, 1 object, 2 background.
+
+        `start` is an H×W bool mask to correct in place of the prediction.
+        """
+        prediction = self.prediction
+        scribbles = _checked(scribbles, (prediction.frame_box.height, prediction.frame_box.width))
+        marks_object = (scribbles == OBJECT).any()
+        score = 1.0 if marks_object or start is not None else prediction.score
+        logits = self._logits if start is None else np.where(start, np.float32(CEILING), np.float32(-CEILING))
+        if start is None and not prediction.present and marks_object:
+            logits = np.clip(logits, *UNDECIDED)
+        logits = self.corrector.obey(logits, scribbles)
+        return Found.from_logits(logits, score, self.threshold, origin=prediction.origin)
 
 
 def _checked(scribbles: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A training run from start to end."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -42,12 +42,15 @@ def run_training(
     present: list[Path],
     recipe: Path | None,
     overrides: Mapping[str, Any],
+    validate_on: Collection[str] | None,
     on_progress: Callable[[float], None] | None,
 ) -> Path:
     """The work of `crypsis.train`."""
     earlier = recorded_settings(folder)
     chosen = resolve_settings(recipe, overrides, earlier)
     examples = gather(data, chosen.labels, empty, present)
+    if validate_on is not None:
+        examples = [replace(example, validates=example.name in validate_on) for example in examples]
     examples = _as_begun(examples, earlier)
     machine = Machine(chosen.device, chosen.precision)
 

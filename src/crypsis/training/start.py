@@ -1,7 +1,7 @@
 """`crypsis.train`. This file does not import PyTorch, so that a small install can say what it lacks."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ def train(
     scratch: bool | None = None,
     recipe: str | os.PathLike[str] | None = None,
     settings: Mapping[str, Any] | None = None,
+    validate_on: Collection[str] | None = None,
     on_progress: Callable[[float], None] | None = None,
 ) -> Path:
     """Trains a model, or resumes its run. It needs the extra `crypsis[train]`.
@@ -35,6 +36,7 @@ def train(
         scratch: Whether to start from the pretrained encoder alone.
         recipe: A TOML file of settings.
         settings: Single settings that override the recipe, with dotted keys such as `tuned.epochs`.
+        validate_on: The names of the photos to hold out, as `night/a` for `night/a.jpg`, in place of a share.
         on_progress: Is told the share of the training that is done, after each step.
 
     Returns:
@@ -46,7 +48,9 @@ def train(
     named = {"model": model and os.fspath(model), "labels": labels, "scratch": scratch}
     overrides = {key: value for key, value in named.items() if value is not None} | dict(settings or {})
     recipe_file = Path(recipe) if recipe else None
-    return run_training(Path(run), _paths(data), _paths(empty), _paths(present), recipe_file, overrides, on_progress)
+    return run_training(
+        Path(run), _paths(data), _paths(empty), _paths(present), recipe_file, overrides, validate_on, on_progress
+    )
 
 
 def _paths(folders: Folders) -> list[Path]:

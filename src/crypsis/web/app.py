@@ -9,6 +9,7 @@ import uvicorn
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import FileResponse, JSONResponse
 
+from crypsis.annotation.review import Review
 from crypsis.annotation.workspace import Workspace
 from crypsis.common.errors import CrypsisError, describe
 from crypsis.data.photos import TooLargeError
@@ -17,25 +18,29 @@ from crypsis.web.guard import Guard, is_loopback
 from crypsis.web.labelling import labelling_routes
 from crypsis.web.prediction import Limits, prediction_routes
 
-PAGE_FILES = {path.name: path for path in (Path(__file__).parent / "page").iterdir()}
 # Not guessed from the system: Windows' registry may call a script plain text, and browsers then refuse to run it.
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+PAGE_FOLDER = Path(__file__).parent / "page"
+PAGE_FILES = {
+    path.relative_to(PAGE_FOLDER).as_posix(): path for path in PAGE_FOLDER.rglob("*") if path.suffix in MEDIA_TYPES
+}
 
 
 def create_app(source: Detector | Workspace, limits: Limits, token: str | None = None) -> FastAPI:
     # FastAPI's own docs pages load from a CDN, so ours stands in for them.
     app = FastAPI(title="Crypsis", version=version("crypsis"), docs_url=None, redoc_url=None)
     app.add_middleware(Guard, token=token)
-    app.include_router(prediction_routes(lambda: source.detector if isinstance(source, Workspace) else source, limits))
     if isinstance(source, Workspace):
         app.include_router(labelling_routes(source))
+    if not isinstance(source, Review):
+        app.include_router(prediction_routes(lambda: _detector(source), limits))
     for route, name in (
-        ("/", "annotate.html" if isinstance(source, Workspace) else "docs.html"),
+        ("/", "labelling/index.html" if isinstance(source, Workspace) else "docs.html"),
         ("/docs", "docs.html"),
     ):
         app.get(route, include_in_schema=False)(_page(name))
 
-    @app.get("/page/{name}", include_in_schema=False)
+    @app.get("/page/{name:path}", include_in_schema=False)
     def page_file(name: str) -> FileResponse:
         if name not in PAGE_FILES:
             raise HTTPException(404)
@@ -48,6 +53,10 @@ def create_app(source: Detector | Workspace, limits: Limits, token: str | None =
         return JSONResponse({"detail": describe(error).encode(errors="replace").decode()}, status)
 
     return app
+
+
+def _detector(source: Detector | Workspace) -> Detector:
+    return source.desk.assistant.open() if isinstance(source, Workspace) else source
 
 
 def _page(name: str) -> Callable[[], FileResponse]:

@@ -59,4 +59,4 @@ def kind_map(objects: np.ndarray, marks: Sequence[Mark]) -> tuple[np.ndarray, li
     for number, (x, y, width, height, _) in enumerate(boxes[1:].tolist(), 1):
         inside = numbers[y : y + height, x : x + width] == number
         values.append(1 + names.index(nearest_kind(marks, inside, (x, y), (objects.shape[1], objects.shape[0]))))
-    return np.array(values, np.uint8)[numbers], names
+    return np.array(values, np.uint8)[np.asarray(numbers, np.int32)], names
