@@ -13,7 +13,7 @@ import crypsis
 from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import read_dataset
 from crypsis.data.photos import write_image
-from crypsis.training.corpus import held_out
+from crypsis.training.splitting import held_out
 
 translated, runs, recipe = map(Path, sys.argv[1:])
 examples = read_dataset(data() / "cod/train", "masks").examples

@@ -14,7 +14,7 @@ from crypsis.data.datasets import Example, read_dataset
 from crypsis.data.photos import read_photo
 from crypsis.evaluation.metrics import score_map
 from crypsis.inference.drawing import overlay
-from crypsis.training.corpus import held_out
+from crypsis.training.splitting import held_out
 
 SMALL = 0.07  # of the photo
 detector = crypsis.load(sys.argv[1], many=True)

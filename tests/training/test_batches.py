@@ -5,8 +5,8 @@ from crypsis.models.preprocessing import Shape
 from crypsis.models.registry import NAMED
 from crypsis.training.augment import Others, augment
 from crypsis.training.batches import epoch_share, plan
-from crypsis.training.corpus import Scene
 from crypsis.training.crops import close_up
+from crypsis.training.scene import Scene
 from crypsis.training.settings import Augment, resolve_settings
 from tests.helpers import scene
 

@@ -12,9 +12,10 @@ from crypsis.models.network import Outputs
 from crypsis.models.registry import NAMED
 from crypsis.training.batches import Sampler, Step
 from crypsis.training.cache import DiskCache
-from crypsis.training.corpus import Corpus, gather, held_out
+from crypsis.training.corpus import Corpus, gather
 from crypsis.training.objective import mask_terms
 from crypsis.training.settings import resolve_settings
+from crypsis.training.splitting import held_out
 from tests.helpers import TINY, make_dataset, save, scene
 
 QUICK = TINY | {"pretrained": False, "tuned.epochs": 2}

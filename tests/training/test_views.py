@@ -11,7 +11,7 @@ from crypsis.models.search_rules import ObjectRules, Term
 from crypsis.training.augment import Others, augment
 from crypsis.training.batches import plan
 from crypsis.training.calibration import Trial, fitted, try_scene, with_recall
-from crypsis.training.corpus import Scene
+from crypsis.training.scene import Scene
 from crypsis.training.settings import Augment, resolve_settings
 from crypsis.training.teaching import mask_from_boxes
 from tests.helpers import iou, scene

@@ -10,6 +10,8 @@ import numpy as np
 from crypsis.common.errors import CrypsisError
 from crypsis.common.files import write_file
 from crypsis.data.labels import BACKGROUND, OBJECT, UNLABELLED, Mask, MaskSet, encode_scribbles
+from crypsis.data.labels.kind_marks import Mark, encode_marks
+from crypsis.data.labels.objects import Annotation
 from crypsis.data.layouts.part import distinct_names, images_below, label_folder
 
 BRUSH = 0.015  # of the diagonal
@@ -68,23 +70,36 @@ def _walk(
 
 
 def simulate_folder(masks: Path, target: Path, seed: int) -> int:
-    """Writes a scribble file for each mask, and returns their number."""
+    """Writes a scribble file for each mask, with marks beside it if the set names kinds, and returns their number."""
     labels = label_folder("masks", masks)
     if not labels.files:
         raise CrypsisError(f"{masks} is not a folder with masks")
-    if images_below(target):
-        raise CrypsisError(f"{target} already holds images; choose an empty folder")
+    if images_below(target) or any(target.rglob("*.json")):
+        raise CrypsisError(f"{target} already holds images or marks; choose an empty folder")
     names = distinct_names(masks, labels.files)
 
-    def simulate(path: Path, mask: Mask) -> bytes:
+    def simulate(path: Path, mask: Mask) -> dict[str, bytes]:
         random = np.random.default_rng([seed, zlib.crc32(os.fsencode(names[path]))])
         scribbles = simulate_scribbles(mask.objects, random)
         if mask.unlabelled is not None:
             scribbles[mask.unlabelled] = UNLABELLED
-        return encode_scribbles(scribbles)
+        marks = _marks(scribbles, labels.reader.read_objects(path)) if labels.reader.table else []
+        return {".png": encode_scribbles(scribbles)} | ({".json": encode_marks(marks)} if marks else {})
 
     assert isinstance(labels.reader, MaskSet)
     contents = dict(labels.reader.map(simulate, labels.files))  # a bad mask stops the work before anything is written
-    for path, content in contents.items():
-        write_file(target / f"{names[path]}.png", content)
+    for path, files in contents.items():
+        for suffix, content in files.items():
+            write_file(target / f"{names[path]}{suffix}", content)
     return len(contents)
+
+
+def _marks(scribbles: np.ndarray, annotation: Annotation) -> list[Mark]:
+    """A point that names the kind on each object that has a stroke."""
+    marks = []
+    for one in annotation.objects:
+        stroked = np.argwhere((scribbles[one.window] == OBJECT) & one.pixels)
+        if one.kind and len(stroked):
+            x, y = (stroked[0, ::-1] + one.box[:2] + 0.5) / (annotation.width, annotation.height)
+            marks.append(Mark(one.kind, float(x), float(y)))
+    return marks

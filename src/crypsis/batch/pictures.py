@@ -11,8 +11,9 @@ import numpy as np
 from crypsis.common.files import partial_for
 from crypsis.data.labels import encode_mask
 from crypsis.data.photos import encode_image
-from crypsis.inference.drawing import crop, cutout, fitted, overlay
+from crypsis.inference.drawing import crop, cutout, fitted, overlay, with_names
 from crypsis.inference.found import Found, decode_masks, sigmoid
+from crypsis.inference.regions import Box
 from crypsis.results.measurements import measure_objects
 from crypsis.results.pictures import Kind, files_of, in_series
 from crypsis.results.records import Result
@@ -75,7 +76,7 @@ def _contents(
         case Kind.THUMBNAILS if pixels:
             yield path, encode_image(fitted(pixels(THUMBNAIL_SIDE), THUMBNAIL_SIDE), path.suffix)
         case Kind.OVERLAYS if pixels:
-            yield path, encode_image(overlay(_sized_like(mask, pixels(None)), mask), path.suffix)
+            yield path, encode_image(with_kinds(overlay(_sized_like(mask, pixels(None)), mask), result), path.suffix)
         case Kind.CUTOUTS if pixels:
             yield path, encode_image(cutout(_sized_like(mask, pixels(None)), mask), path.suffix)
         case Kind.MEASURES if pixels:
@@ -96,6 +97,12 @@ def mask_of(result: Result, found: Found | None) -> np.ndarray:
     if found and (found.objects == result.objects):
         return found.mask
     return decode_masks((part.mask for part in result.objects), result.width, result.height)
+
+
+def with_kinds(picture: np.ndarray, result: Result) -> np.ndarray:
+    """Writes the kinds of a result's objects into its overlay, of any size."""
+    frame = Box(0, 0, result.width, result.height)
+    return with_names(picture, frame, ((part.box, part.kind) for part in result.objects))
 
 
 def small_overlay(rgb: np.ndarray, mask: np.ndarray, side: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from crypsis.batch.pictures import VIDEO_OVERLAY_SIDE, Staged, draw, mask_of, small_overlay, surplus_crops
+from crypsis.batch.pictures import VIDEO_OVERLAY_SIDE, Staged, draw, mask_of, small_overlay, surplus_crops, with_kinds
 from crypsis.batch.tasks import End, Outcome, Step, Task
 from crypsis.common.budget import PixelBudget
 from crypsis.common.errors import NO_ROOM, CrypsisError, describe, is_out_of_memory
@@ -171,7 +171,7 @@ class Worker:
         files = draw(shown, kinds, self.folder, found, lambda _: frame.rgb)
         step = Step(None if stored else result, files, surplus_crops(shown, kinds, self.folder))
         overlay = small_overlay(frame.rgb, mask_of(shown, found), VIDEO_OVERLAY_SIDE) if for_movie else None
-        return FrameDone(frame.number, frame.time, step, overlay)
+        return FrameDone(frame.number, frame.time, step, None if overlay is None else with_kinds(overlay, shown))
 
     def _result(self, found: Found, source: Source, taken: str | None) -> Result:
         return Result(source=source, method=self.method, taken=taken, **vars(Findings.of(found)))

@@ -27,7 +27,7 @@ def train(
     recipe: Recipe = None,
     overrides: Overrides = None,
 ) -> None:
-    """Train a model from masks, scribbles or both. The same command again resumes."""
+    """Train a model from masks, boxes or scribbles, with their kinds. The same command again resumes."""
     from crypsis.training.start import train as run
 
     keep_freed_memory()

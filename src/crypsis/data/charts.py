@@ -13,6 +13,7 @@ TILE = (320, 240)
 
 
 def save_chart(path: Path, figure: Figure) -> None:
+    """Writes a figure as a PNG file, whole or not at all."""
     with replacing(path) as partial:
         figure.savefig(partial, format="png", dpi=130)
 

@@ -33,6 +33,7 @@ class Example:
     source: Label | None = field(default=None, compare=False, repr=False)
     validates: bool | None = None  # None unless its set has validation photos of its own
     camera: str | None = None  # if its label names one
+    names_kinds: bool = field(default=False, compare=False)  # whether its set does
     named_by: Label | None = field(default=None, compare=False, repr=False)  # the set's label, if another comes first
 
     @property
@@ -136,7 +137,7 @@ def arrange(catalogue: Catalogue, labels: Wanted = "auto") -> Dataset:
     lists = {"train": dataset.examples, "val": dataset.validation, "test": dataset.test, None: dataset.outside}
     for photo, split in dataset.splits.items():
         validates = split == "val" if has_validation else None
-        examples = [_example(catalogue.entries[photo], kind, label, validates) for kind, label in found[photo]]
+        examples = [_example(catalogue, photo, kind, label, validates) for kind, label in found[photo]]
         lists[split] += examples[:1]
         dataset.unused += examples[1:]
         if not examples and split in ("train", "val"):
@@ -144,11 +145,13 @@ def arrange(catalogue: Catalogue, labels: Wanted = "auto") -> Dataset:
     return dataset
 
 
-def _example(entry: Entry, kind: LabelKind, label: Label, validates: bool | None) -> Example:
+def _example(catalogue: Catalogue, photo: Path, kind: LabelKind, label: Label, validates: bool | None) -> Example:
+    entry, names_kinds = catalogue.entries[photo], bool(catalogue.kinds)
     is_unmarked = isinstance(label.reader, DrawingReader) and label.reader.drawing.unmarked
     own = next((entry.given[kind] for kind in EXAMPLE_KINDS if kind in entry.given), None)
     example_kind = "present" if is_unmarked else EXAMPLE_KINDS[kind]
-    return Example(entry.name, entry.photo, example_kind, label, validates, entry.camera, None if own is label else own)
+    named_by = own if names_kinds and own is not label else None
+    return Example(entry.name, photo, example_kind, label, validates, entry.camera, names_kinds, named_by)
 
 
 def _labels_in_order(entry: Entry, choice: Wanted) -> list[tuple[LabelKind, Label]]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from crypsis.common.errors import CrypsisError
 from crypsis.common.progress import note
 from crypsis.data.photos import MAX_MEGAPIXELS, Photo, PhotoSource, read_photo
 from crypsis.inference.found import Found, ScoredRegion
+from crypsis.inference.kinds import closest_look, describe
 from crypsis.inference.objects import evidence_for, regions_of
 from crypsis.inference.origin import Origin
+from crypsis.inference.regions import Region
 from crypsis.inference.scanning import scan
 from crypsis.inference.search import Guide, Look, Seen, View, Viewer, search
 from crypsis.models.card import Card, read_card
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from crypsis.inference.editor import Editor
 
 NO_GUIDE = Guide()
+WORTH_A_LOOK = 0.1  # the score from which a region without a close look gets one, to tell its kind
 
 
 def check_threshold(threshold: float) -> float:
@@ -53,6 +56,11 @@ class Detector:
         self.runtime, self.card, self.effort = runtime, card, check_effort(effort)
         self.threshold = check_threshold(card.threshold if threshold is None else threshold)
 
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The names of the kinds that the model tells apart; none unless it was trained on named kinds."""
+        return tuple(self.card.kinds.names) if self.card.kinds else ()
+
     def with_effort(self, effort: Effort) -> "Detector":
         """A detector that searches with another effort. It shares this one's model, so it costs nothing to make."""
         return Detector(self.runtime, self.card, self.threshold, effort)
@@ -71,7 +79,7 @@ class Detector:
             CrypsisError: If the photo cannot be read.
         """
         photo = self.read(source)
-        return self._found(self.search(photo, guide), guide, Origin.of(source, photo))
+        return self._found(photo, self.search(photo, guide), guide, Origin.of(source, photo))
 
     def scan(
         self,
@@ -102,7 +110,7 @@ class Detector:
 
         photo = self.read(source)
         seen = self.search(photo)
-        return Editor(photo, seen, self._found(seen, NO_GUIDE, Origin.of(source, photo)), self.threshold)
+        return Editor(photo, seen, self._found(photo, seen, NO_GUIDE, Origin.of(source, photo)), self.threshold)
 
     def read(self, source: PhotoSource | Photo, max_megapixels: float = MAX_MEGAPIXELS) -> Photo:
         """The photo, decoded with no more pixels than this model can use."""
@@ -125,13 +133,22 @@ class Detector:
         size = self.card.search.efforts[self.effort].close if self.card.search else self.card.preprocessing.size
         return viewer.look([View(viewer.frame, size)])[0]
 
-    def _found(self, seen: Seen, guide: Guide, origin: Origin) -> Found:
+    def _found(self, photo: Photo, seen: Seen, guide: Guide, origin: Origin) -> Found:
         rules = self.card.objects
         regions, scored = regions_of(seen.logits, rules), []
         for region, evidence in zip(regions, evidence_for(seen, regions), strict=True):
             logit = guide.rescore(region, evidence.logit(rules))
-            scored.append(ScoredRegion(region, round(float(np.tanh(logit / 2) + 1) / 2, 6)))
+            score = round(float(np.tanh(logit / 2) + 1) / 2, 6)
+            scored.append(ScoredRegion(region, score, self._kind_of(photo, seen, region, score)))
         return Found(seen.logits, scored, self.threshold, seen.frame, seen.wide[0].iterations, origin)
+
+    def _kind_of(self, photo: Photo, seen: Seen, region: Region, score: float) -> dict[str, Any]:
+        """The fields `kind` and `kind_score` of a region's object; none if the model knows no kinds."""
+        if not self.card.kinds:
+            return {}
+        viewer = Viewer(self.runtime, self.card, photo) if score >= WORTH_A_LOOK else None
+        kind, kind_score = self.card.kinds.name(describe(seen, region, closest_look(seen, region, viewer, self.effort)))
+        return {"kind": kind, "kind_score": kind_score}
 
 
 def load(

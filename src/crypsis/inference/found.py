@@ -18,7 +18,7 @@ from crypsis.common.errors import CrypsisError
 from crypsis.common.files import write_file
 from crypsis.data.labels import encode_mask
 from crypsis.data.photos import encode_image
-from crypsis.inference.drawing import JPEG_MAX_SIDE, fitted, overlay
+from crypsis.inference.drawing import JPEG_MAX_SIDE, fitted, overlay, with_names
 from crypsis.inference.origin import Origin
 from crypsis.inference.regions import Box, Region, at_full_size, find_regions, frame_of
 from crypsis.models.search_rules import ObjectRules
@@ -129,10 +129,11 @@ class Found:
         return self.origin.time if self.origin else None
 
     def overlay(self) -> Image.Image:
-        """The upright photo at its full size, with the mask tinted and outlined, as an RGB image."""
+        """The upright photo at its full size, with the mask tinted and outlined and any kinds named, in RGB."""
         if not self.origin:
             raise CrypsisError("this result has no photo to draw on")
-        return Image.fromarray(overlay(self.origin.pixels(), self.mask))
+        names = ((part.box, part.kind) for part in self.objects)
+        return Image.fromarray(with_names(overlay(self.origin.pixels(), self.mask), self.frame_box, names))
 
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Writes `masks/NAME.png` and `overlays/NAME.jpg` below a folder, and returns their paths.
@@ -157,7 +158,8 @@ class Found:
     def table(self) -> list[dict[str, Any]]:
         """A row for each object, largest first, as `pandas.DataFrame` takes them.
 
-        The columns are `path`, `frame`, `object` (from 1), `score`, `x0`, `y0`, `x1`, `y1` and `area`, in pixels.
+        The columns are `path`, `frame`, `object` (from 1), `score`, `x0`, `y0`, `x1`, `y1` and `area`, in pixels;
+        with a model that knows kinds, also `kind` and `kind_score`.
         """
         place = {"path": self.path and str(self.path), "frame": self.frame}
         return [
@@ -165,6 +167,7 @@ class Found:
             | {"object": number, "score": part.score}
             | dict(zip(("x0", "y0", "x1", "y1"), part.box, strict=True))
             | {"area": part.area}
+            | ({"kind": part.kind, "kind_score": part.kind_score} if part.kind else {})
             for number, part in enumerate(self.objects, 1)
         ]
 

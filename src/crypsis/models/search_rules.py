@@ -9,6 +9,7 @@ from crypsis.common.errors import CrypsisError
 Effort = Literal["fast", "standard", "thorough"]
 EFFORTS: tuple[Effort, ...] = get_args(Effort)
 DEFAULT_EFFORT: Effort = "standard"
+SIZES = ("glance", "close", "again", "tile", "check")  # those among the rules of an effort
 
 
 def check_effort(effort: str) -> Effort:
@@ -68,14 +69,21 @@ class SearchRules:
         factor = size / self.size
 
         def scale(effort: EffortRules) -> EffortRules:
-            sizes: dict[str, Any] = {
-                name: getattr(effort, name) for name in ("glance", "close", "again", "tile", "check")
-            }
+            sizes: dict[str, Any] = {name: getattr(effort, name) for name in SIZES}
             sizes = {name: max(round(old * factor / stride), 2) * stride for name, old in sizes.items() if old}
             return replace(effort, **sizes, sweeps=tuple(sweep / min(factor, 1) for sweep in effort.sweeps))
 
         efforts = {name: scale(effort) for name, effort in self.efforts.items()}
         return replace(self, efforts=efforts, size=size, stride=stride)
+
+    def up_to(self, size: int) -> "SearchRules":
+        """The rules for a model that has seen no larger input than this."""
+
+        def limit(effort: EffortRules) -> EffortRules:
+            sizes: dict[str, Any] = {name: min(getattr(effort, name), size) for name in SIZES}
+            return replace(effort, **sizes)
+
+        return replace(self, efforts={name: limit(effort) for name, effort in self.efforts.items()}, size=size)
 
     @classmethod
     def from_fields(cls, efforts: dict[str, dict[str, Any]], **others: Any) -> "SearchRules":

@@ -7,8 +7,8 @@ import numpy as np
 
 from crypsis.models.preprocessing import Preprocessing, Shape
 from crypsis.training.composing import Picker, pasted, patchwork
-from crypsis.training.corpus import Scene
 from crypsis.training.crops import Random, close_up, empty_crop, zoomed
+from crypsis.training.scene import Scene
 from crypsis.training.settings import Augment
 
 
@@ -21,12 +21,18 @@ class Others:
 
 
 def augment(
-    scene: Scene, chances: Augment, preprocessing: Preprocessing, shape: Shape, random: Random, others: Others
+    scene: Scene,
+    chances: Augment,
+    preprocessing: Preprocessing,
+    shape: Shape,
+    random: Random,
+    others: Others,
+    keep_aspect: bool = True,
 ) -> Scene:
-    """A random view of the scene, in this shape and in other light."""
+    """A random view of the scene, in this shape and in other light. `keep_aspect` is as the model's search has it."""
     turns = int(random.integers(1, 4)) if random.random() < chances.turn else 0
     unturned = Shape(shape.width, shape.height) if turns % 2 else shape
-    scene = _view(scene, chances, preprocessing, unturned, random, others).resized(preprocessing, unturned)
+    scene = _view(scene, chances, preprocessing, unturned, random, others, keep_aspect).resized(preprocessing, unturned)
     rgb = scene.rgb
     if random.random() < chances.night:
         rgb = darkened(rgb, random)
@@ -38,7 +44,13 @@ def augment(
 
 
 def _view(
-    scene: Scene, chances: Augment, preprocessing: Preprocessing, shape: Shape, random: Random, others: Others
+    scene: Scene,
+    chances: Augment,
+    preprocessing: Preprocessing,
+    shape: Shape,
+    random: Random,
+    others: Others,
+    keep_aspect: bool,
 ) -> Scene:
     if others.complete and scene.is_complete and random.random() < chances.patchwork:
         return patchwork(scene, others.complete, preprocessing, shape, random)
@@ -55,7 +67,7 @@ def _view(
     joins = others.complete and scene.is_complete and random.random() < chances.second_object
     if joins and others.complete and (second := others.complete(random)).kind == "mask":
         return pasted(second, scene.resized(preprocessing, shape), random)
-    return zoomed(scene, random) if random.random() < chances.zoom else scene
+    return zoomed(scene, random, keep_aspect) if random.random() < chances.zoom else scene
 
 
 def darkened(rgb: np.ndarray, random: Random) -> np.ndarray:

@@ -17,12 +17,18 @@ from crypsis.data.labels import BACKGROUND, OBJECT
 from crypsis.models.preprocessing import Shape
 from crypsis.runtimes.devices import memory_format
 from crypsis.training.augment import Others, augment
-from crypsis.training.corpus import Corpus, Scene
+from crypsis.training.corpus import Corpus
 from crypsis.training.crops import Random
+from crypsis.training.scene import Scene
 from crypsis.training.settings import Settings, resolve_settings
 
 PhaseName = Literal["frozen", "tuned"]
 SORTED_TOGETHER = 12  # batches, whose photos are regrouped by shape
+
+
+def relative_cost(size: float) -> float:
+    """Roughly the time that a photo takes at this input size, beside one at 224 pixels."""
+    return (size / 224) ** 2.3
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,7 @@ class Step:
     def cost(self) -> float:
         """Roughly in proportion to its time, for the progress bar."""
         share = 1 if self.phase == "tuned" else 0.7 if self.epoch == 1 else 0.2  # the first epoch fills the cache
-        return len(self.indices) * (self.size / 224) ** 2.3 * share
+        return len(self.indices) * relative_cost(self.size) * share
 
 
 @dataclass
@@ -170,7 +176,8 @@ class Sampler:
             scene, preprocessing = self.corpus[index], self.corpus.preprocessing
             if step.phase == "frozen":  # cached features allow no change but the flip
                 return scene.resized(preprocessing, shape), flip
-            return augment(scene, self.settings.augment, preprocessing, shape, random, self.others), flip
+            chances, keep_aspect = self.settings.augment, self.settings.keep_aspect
+            return augment(scene, chances, preprocessing, shape, random, self.others, keep_aspect), flip
 
         return self._stacked(list(threaded_map(sample, indices)))
 

@@ -20,12 +20,14 @@ class DiskCache:
         self.lock = threading.Lock()
 
     def get(self, key: str) -> list[Tensor] | None:
+        """The tensors under a key; None if they were not kept."""
         if key not in self.keys:
             return None
         tensors = safetensors.torch.load_file(self.folder / key)
         return [tensors[str(place)] for place in range(len(tensors))]
 
     def put(self, key: str, tensors: list[Tensor]) -> None:
+        """Keeps tensors under a key, if there is room."""
         size = sum(tensor.nbytes for tensor in tensors)
         with self.lock:
             if size > self.room or key in self.keys:
@@ -36,4 +38,5 @@ class DiskCache:
             self.keys.add(key)
 
     def clear(self) -> None:
+        """Deletes the cache's folder."""
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -27,15 +27,21 @@ FREE_SETTINGS = {"device", "cache_gb", "gain", "bias", "recall", "licence", "qua
 
 @dataclass
 class Checkpoint:
+    """How far a run has come."""
+
     step: int = 0  # the next one to take
     losses: list[float] = field(default_factory=list)  # of the epoch so far
     history: list[dict[str, Any]] = field(default_factory=list)  # an entry per epoch
 
 
 class Stateful(Protocol):
-    def state(self) -> dict[str, Any]: ...
+    """What a checkpoint needs of a trainer."""
 
-    def restore(self, state: dict[str, Any]) -> None: ...
+    def state(self) -> dict[str, Any]:
+        """All that must be saved to go on from here."""
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Goes back to what `state` gave."""
 
 
 def fingerprint(examples: list[Example]) -> str:
@@ -59,6 +65,8 @@ def recorded_settings(folder: Path) -> dict[str, Any]:
 
 
 class Checkpointer:
+    """Saves a run's state in its folder, and finds it there again."""
+
     def __init__(self, folder: Path, settings: dict[str, Any], data: str, machine: Machine) -> None:
         """Refuses a folder whose run was started with other settings or data."""
         self.path, self.writes = folder / CHECKPOINT_FILE, machine.rank == 0
@@ -74,6 +82,7 @@ class Checkpointer:
             )
 
     def resume(self, trainer: Stateful, steps: int) -> Checkpoint:
+        """Restores the trainer from the folder's checkpoint, if there is one. `steps` is the length of the run."""
         if not self.path.is_file():
             return Checkpoint()
         try:
@@ -85,6 +94,7 @@ class Checkpointer:
         return Checkpoint(**saved)
 
     def save(self, checkpoint: Checkpoint, trainer: Stateful, force: bool) -> None:
+        """Writes the checkpoint if that is forced, or if the last one is old."""
         if self.writes and (force or time.monotonic() - self.saved > SAVE_SECONDS):
             file = io.BytesIO()  # PyTorch's own writer hides the cause when a disk is full
             torch.save(vars(checkpoint) | {"trainer": trainer.state()}, file)

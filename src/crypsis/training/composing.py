@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from crypsis.models.preprocessing import Preprocessing, Shape
-from crypsis.training.corpus import Scene
 from crypsis.training.crops import Random, empty_crop, zoomed
+from crypsis.training.scene import Scene
 
 Picker = Callable[[Random], Scene]  # draws a scene whose label is complete: a mask, or an empty scene
 EMPTY_PATCHES = 0.55  # of a patchwork's other patches, as most of a large photo holds nothing

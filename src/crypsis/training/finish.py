@@ -18,12 +18,12 @@ from crypsis.models.card import Card
 from crypsis.models.ranges import measuring_ranges
 from crypsis.models.registry import architecture_of
 from crypsis.models.search_rules import ObjectRules
-from crypsis.runtimes.runtime import Choice
 from crypsis.runtimes.torch_batches import TorchRuntime
 from crypsis.training.calibration import fitted, try_scene, with_recall
 from crypsis.training.checkpoint import MODEL_FILE
-from crypsis.training.corpus import Scene
+from crypsis.training.kinds import learn_kinds
 from crypsis.training.pictures import draw_curves, draw_samples
+from crypsis.training.scene import Scene
 from crypsis.training.trainer import Trainer
 
 SAMPLES = 12  # photos that are drawn, and that the int8 ranges are measured on
@@ -34,28 +34,30 @@ def finish(
     card: Card,
     training: list[int],
     validation: list[int],
+    kinds: dict[int, set[str]],
     history: list[dict[str, Any]],
     folder: Path,
 ) -> None:
-    """Writes the model file, with what the validation photos say of scores and of activation ranges."""
+    """Writes the model file, with its scores calibrated, the `kinds` of its photos learnt, and activation ranges."""
     network, settings, machine, corpus = trainer.network, trainer.settings, trainer.machine, trainer.sampler.corpus
     architecture = architecture_of(card)
     if architecture.compact:
         with torch.no_grad():  # half precision halves the file; calibrate on what will be stored
             for parameter in trainer.decoder_parameters + trainer.encoder_parameters:
                 parameter.copy_(parameter.half())
-    choice = Choice("torch", "bf16" if machine.bf16 else "fp32", str(machine.device))
-    card = replace(card, gain=settings.gain, bias=settings.bias)
+    choice, photos = machine.choice, [index for index in validation if index not in corpus.tiles]
+    card = replace(card, gain=settings.gain, bias=settings.bias, kinds=None)
     if architecture.has_presence_head and trainer.sampler.empties:
         start = ObjectRules.with_presence() if card.presence_shift is None else card.objects
         card = replace(card, presence_shift=0.0, objects=start)
         uncalibrated = Detector(TorchRuntime(choice, copy.deepcopy(network), card, batch=1), card)
-        card = replace(card, objects=_calibrated(uncalibrated, (corpus[i] for i in validation), settings.recall))
+        card = replace(card, objects=_calibrated(uncalibrated, map(corpus.as_searched, photos), settings.recall))
     else:
         card = replace(card, presence_shift=None, objects=ObjectRules())
 
     finished = copy.deepcopy(network)
     detector = Detector(TorchRuntime(choice, finished, card, batch=1), card)
+    card = replace(card, kinds=learn_kinds(detector, corpus, kinds, validation))
     shown = validation or training
     scenes = [corpus[shown[place]] for place in np.unique(np.linspace(0, len(shown) - 1, SAMPLES).astype(int))]
     with measuring_ranges(finished) as ranges:

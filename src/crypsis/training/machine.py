@@ -13,9 +13,12 @@ from torch import Tensor, nn
 
 from crypsis.losses.mean import Mean
 from crypsis.runtimes.devices import has_bf16, memory_format, pick_device, using
+from crypsis.runtimes.runtime import Choice
 
 
 class Machine:
+    """The device and precision of this process, and its place among those of the run."""
+
     def __init__(self, device: str, precision: str) -> None:
         self.device = pick_device(device)
         self.state = PartialState(cpu=self.device.type == "cpu")
@@ -32,12 +35,19 @@ class Machine:
             yield
 
     def adopt(self, network: nn.Module) -> None:
+        """Moves a network to the device, and sets it up to train fast there."""
         network.to(self.device, memory_format=memory_format(self.device))  # type: ignore[call-overload]
         for layer in network.modules():
             if isinstance(layer, Attention) and self.device.type == "cpu" and self.bf16:
                 layer.fused_attn = False  # type: ignore[misc]  # on a CPU, plain bf16 products are twice as fast
 
+    @property
+    def choice(self) -> Choice:
+        """How a network predicts here."""
+        return Choice("torch", "bf16" if self.bf16 else "fp32", str(self.device))
+
     def autocast(self) -> AbstractContextManager[Any]:
+        """A block that computes in the run's precision."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
 
     def seed(self, seed: int, step: int) -> None:

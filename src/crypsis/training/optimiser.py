@@ -16,6 +16,7 @@ TRIANGLE_FLOOR = 1e-3  # of the peak
 def create_optimiser(
     settings: Optimiser, decoder: list[nn.Parameter], encoder: list[nn.Parameter]
 ) -> torch.optim.Optimizer:
+    """The optimiser of a phase, with a group of parameters for the decoder and one for the encoder."""
     groups = [{"params": decoder, "share": 1.0}, {"params": encoder, "share": settings.encoder_share}]
     if settings.kind == "sgd":
         return torch.optim.SGD(groups, momentum=0.9, nesterov=True, weight_decay=settings.weight_decay)
@@ -33,6 +34,7 @@ def rate_factor(settings: Optimiser, step: Step) -> float:
 
 
 def check_finite(loss: float, parameters: list[nn.Parameter], rate_setting: str) -> None:
+    """Raises `CrypsisError` if the loss or a gradient is not finite. The message names `rate_setting`."""
     gradient = nn.utils.get_total_norm([p.grad for p in parameters if p.grad is not None])
     if not math.isfinite(loss + gradient.item()):
         raise CrypsisError(
@@ -41,6 +43,7 @@ def check_finite(loss: float, parameters: list[nn.Parameter], rate_setting: str)
 
 
 def update(optimiser: torch.optim.Optimizer, settings: Optimiser, rate: float) -> None:
+    """Clips the gradients, takes a step at this rate of the decoder, and clears them."""
     parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
     if settings.clip_value:
         nn.utils.clip_grad_value_(parameters, settings.clip_value)

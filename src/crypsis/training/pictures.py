@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 
 from crypsis.data.charts import save_chart, save_sheet
 from crypsis.inference.drawing import overlay
-from crypsis.training.corpus import Scene
+from crypsis.training.scene import Scene
 
 
 def draw_curves(path: Path, history: list[dict[str, Any]]) -> None:
+    """Writes a chart of each epoch's loss and validation IoU."""
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     for axes, key, title in zip(
         figure.subplots(1, 2), ("loss", "iou"), ("Training loss", "Validation IoU"), strict=True
@@ -27,4 +28,5 @@ def draw_curves(path: Path, history: list[dict[str, Any]]) -> None:
 
 
 def draw_samples(path: Path, scenes: list[Scene], masks: list[np.ndarray]) -> None:
+    """Writes a sheet of the scenes, each with its predicted bool mask."""
     save_sheet(path, [overlay(scene.rgb, mask) for scene, mask in zip(scenes, masks, strict=True)])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from math import sqrt
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,16 @@ from crypsis.models.network import Network
 from crypsis.models.registry import NAMED, locate, shipped_file
 from crypsis.models.tracing import graphs_of
 from crypsis.training.batches import Batch, Sampler, Step, check_favour, epoch_share, plan
+from crypsis.training.boxes import BoxOutliner
 from crypsis.training.cache import DiskCache
 from crypsis.training.checkpoint import DATA, MODEL_FILE, Checkpoint, Checkpointer, fingerprint, recorded_settings
 from crypsis.training.corpus import Corpus, gather
 from crypsis.training.finish import finish
+from crypsis.training.kinds import kinds_by_photo
 from crypsis.training.machine import Machine
 from crypsis.training.settings import Settings, resolve_settings
+from crypsis.training.sizing import sized_to_photos, with_enough_steps
+from crypsis.training.tiling import finer_search
 from crypsis.training.trainer import Trainer
 
 VALIDATIONS = 4  # per phase on a CPU, where they cost as much as training
@@ -64,18 +69,22 @@ def run_training(
         )
         cache = DiskCache(folder / f".cache-{machine.rank}", chosen.cache_gb / machine.processes)
         cleanup.callback(cache.clear)
-        corpus = Corpus(examples, card.preprocessing, chosen.augment.zoom > 0, cache)
+        corpus, card = _read_corpus(examples, network, card, chosen, machine, cache)
+        kinds = kinds_by_photo(corpus)
         training, validation = corpus.split(chosen.validation)
         if not any(corpus[index].object_pixels.any() for index in training):
             raise CrypsisError("no label marks an object, so there is nothing to learn")
         if min(chosen.batch, len(training)) < machine.processes:
             raise CrypsisError(f"{machine.processes} processes need a batch of at least as many photos")
-        labelled = [examples[index].name for index in training if corpus.kinds[index] in ("mask", "scribble")]
+        labelled = [corpus.examples[index].name for index in training if corpus.kinds[index] in ("mask", "scribble")]
         if not earlier:
             check_favour(chosen, labelled)
         if not any(corpus.kinds[index] == "empty" for index in training):
             note(NO_EMPTY_SCENES)
-        shares = {index: epoch_share(chosen, examples[index].name, corpus.kinds[index]) for index in training}
+        shares = {index: epoch_share(chosen, corpus.examples[index].name, corpus.kinds[index]) for index in training}
+        sides = [sqrt(corpus.frame_of(index).area) for index in training]
+        chosen, card = sized_to_photos(chosen, card, sides, network.stride)
+        chosen = with_enough_steps(chosen, len(training), machine.processes)
         steps = plan(chosen, shares, card.preprocessing.size, machine.processes, corpus.aspects)
         if machine.rank == 0:
             graphs_of(network, card)  # now, so that an encoder without a graph wastes no training
@@ -87,8 +96,25 @@ def run_training(
         )
         _take_steps(trainer, steps, validation, checkpoint, checkpointer, on_progress)
         if machine.rank == 0:
-            finish(trainer, card, training, validation, checkpoint.history, folder)
+            finish(trainer, card, training, validation, kinds, checkpoint.history, folder)
     return folder / MODEL_FILE
+
+
+def _read_corpus(
+    examples: list[Example], network: Network, card: Card, settings: Settings, machine: Machine, cache: DiskCache
+) -> tuple[Corpus, Card]:
+    """The scenes of a run, and its card with a search that is fine enough for their objects."""
+    outline = None
+    if any(example.kind == "boxes" for example in examples):
+        outline = BoxOutliner(network, card, bool(_start_file(settings)) and not settings.scratch, machine.choice)
+    corpus = Corpus(examples, card.preprocessing, settings.augment.zoom > 0 or settings.tiles, cache, outline)
+    extents = [corpus.extents[index] for index in corpus.kinds]
+    finer = finer_search(card.search, extents) if settings.tiles and card.search else None
+    if not finer:
+        return corpus, card
+    corpus.add_tiles(finer)
+    note(f"Many objects are small beside their photos, so {len(corpus.tiles)} tiles count as photos too")
+    return corpus, replace(card, search=finer)
 
 
 def _as_begun(examples: list[Example], earlier: dict[str, Any]) -> list[Example]:
@@ -97,9 +123,13 @@ def _as_begun(examples: list[Example], earlier: dict[str, Any]) -> list[Example]
     return without if earlier and without != examples and fingerprint(without) == earlier[DATA] else examples
 
 
+def _start_file(settings: Settings) -> Path | None:
+    return shipped_file(settings.model) if settings.model in NAMED else locate(settings.model)
+
+
 def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Network, Card]:
     torch.manual_seed(settings.seed)
-    start = shipped_file(settings.model) if settings.model in NAMED else locate(settings.model)
+    start = _start_file(settings)
     card, options = read_card(start) if start else NAMED[settings.model], settings.network
     if earlier.get("model") == settings.model:  # a run keeps its architecture, whatever ships by now
         options = modelfile.network_class(card).options_type().model_dump() | earlier["network"] | options
@@ -108,7 +138,7 @@ def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Networ
         if settings.encoder not in (None, card.encoder):
             raise CrypsisError(f"{settings.model} is built on {card.encoder}; add --scratch to use another encoder")
     else:
-        card = replace(card, encoder=settings.encoder or card.encoder, hub=None, origin=None)
+        card = replace(card, encoder=settings.encoder or card.encoder, hub=None, origin=None, presence_shift=None)
         network, card = modelfile.build(replace(card, options=card.options | options), settings.pretrained)
         card = replace(card, licence=f"that of your training data, and of the encoder timm/{card.encoder}")
         if settings.decoder:

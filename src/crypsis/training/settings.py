@@ -145,6 +145,10 @@ class Settings(Section):
     """The side of the input, a multiple of the network's stride. By default it is the model's."""
     keep_aspect: bool = False
     """Whether tuning batches photos of like shape, instead of squashing all to squares."""
+    follow_photos: bool = False
+    """Whether sizes stop at that of the photos, unless you give any. Automatic epochs then take the time saved."""
+    tiles: bool = False
+    """Whether photos are also cut into tiles, and the model sweeps as finely, if many objects are small beside them."""
     least_size: Part = 1
     """Each tuning step draws its size between this share of the epoch's size and all of it."""
     labels: LabelChoice = "auto"
@@ -155,6 +159,8 @@ class Settings(Section):
     """The seed of all chance in the run."""
     batch: PositiveInt = 16
     """The photos in a step, of all processes together."""
+    least_steps: NonNegativeInt = 0
+    """With fewer tuning steps than this, the batch is halved, if `batch` is not given."""
     presence_share: Part = 1
     """The share of the empty and the present photos that each epoch draws."""
     favour: str = "*"
@@ -201,6 +207,12 @@ def resolve_settings(
     chosen = read_choices(recipe, overrides)
     model = str(chosen.get("model", Settings().model))
     preset = _read(architecture_of(NAMED[model] if model in NAMED else read_card(locate(model))).preset)
+    from_scratch = preset.pop("from_scratch", {})
+    preset = _merged(preset, from_scratch) if chosen.get("scratch") else preset
+    if "batch" in chosen:
+        preset.pop("least_steps", None)
+    if "size" in chosen or (isinstance(chosen.get("tuned"), dict) and "sizes" in chosen["tuned"]):
+        preset.pop("follow_photos", None)
     return validated(Settings, _merged(_narrowed(preset, earlier) if earlier else preset, chosen))
 
 

@@ -23,15 +23,25 @@ def mask_from_boxes(teacher: Detector, rgb: np.ndarray, boxes: Iterable[Sequence
     return mask
 
 
-def _mask_in_box(teacher: Detector, rgb: np.ndarray, x0: int, y0: int, x1: int, y1: int) -> np.ndarray:
+def logits_in_box(teacher: Detector, rgb: np.ndarray, x0: int, y0: int, x1: int, y1: int) -> np.ndarray:
+    """What the teacher makes of a box of an H×W×3 uint8 photo from close by, as float32 of the box's shape."""
     margin = round(CONTEXT * max(x1 - x0, y1 - y0))
     left, top = max(x0 - margin, 0), max(y0 - margin, 0)
     crop = rgb[top : y1 + margin, left : x1 + margin]
     darkest, brightest = np.percentile(crop, (1, 99))  # the teacher sees a dark animal better with more light
     lit = np.clip((crop - darkest) * min(255 / max(brightest - darkest, 1), 4), 0, 255).astype(np.uint8)
-    logits = cv2.resize(teacher.glance(lit).logits, crop.shape[1::-1])[y0 - top : y1 - top, x0 - left : x1 - left]
-    _, _, width, height = cv2.boundingRect((logits > 0).view(np.uint8))
-    if width * height >= LEAST_SPAN * logits.size:
+    return cv2.resize(teacher.glance(lit).logits, crop.shape[1::-1])[y0 - top : y1 - top, x0 - left : x1 - left]
+
+
+def spans_its_box(marked: np.ndarray) -> bool:
+    """Whether the bool pixels of a box reach far enough across it to be the object that it was drawn around."""
+    _, _, width, height = cv2.boundingRect(marked.view(np.uint8))
+    return width * height >= LEAST_SPAN * marked.size
+
+
+def _mask_in_box(teacher: Detector, rgb: np.ndarray, x0: int, y0: int, x1: int, y1: int) -> np.ndarray:
+    logits = logits_in_box(teacher, rgb, x0, y0, x1, y1)
+    if spans_its_box(logits > 0):
         return logits > 0
     # The teacher missed much of it, but the box is right: take the likeliest pixels, and rather the middle ones.
     rows, columns = (np.linspace(-1, 1, length) ** 2 for length in logits.shape)

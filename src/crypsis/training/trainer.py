@@ -17,6 +17,8 @@ from crypsis.training.settings import Settings
 
 
 class Trainer:
+    """A network with its optimiser. It takes the steps of a run one at a time."""
+
     def __init__(self, network: Network, settings: Settings, sampler: Sampler, machine: Machine) -> None:
         self.network, self.settings, self.sampler, self.machine = network, settings, sampler, machine
         machine.adopt(network)
@@ -25,6 +27,7 @@ class Trainer:
         self.enter("frozen")
 
     def enter(self, phase: PhaseName) -> None:
+        """Begins a phase: chooses what is trained, and makes a new optimiser."""
         self.phase = phase
         encoder = self.encoder_parameters if phase == "tuned" else []
         self.trained = self.decoder_parameters + encoder
@@ -34,11 +37,13 @@ class Trainer:
         self.optimiser = create_optimiser(self.settings.optimiser, self.decoder_parameters, encoder)
 
     def state(self) -> dict[str, Any]:
+        """The phase, the optimiser's state and the weights that training changes."""
         fixed = hub_keys(self.network)
         weights = {key: tensor for key, tensor in self.network.state_dict().items() if key not in fixed}
         return {"phase": self.phase, "weights": weights, "optimiser": self.optimiser.state_dict()}
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Goes back to what `state` gave."""
         self.network.load_state_dict(self.network.state_dict() | state["weights"])
         self.enter(state["phase"])
         self.optimiser.load_state_dict(state["optimiser"])

@@ -28,6 +28,8 @@ XYWH = Annotated[
 
 
 class Image(Schema):
+    """One of the file's `images`."""
+
     id: str
     file_name: str
     width: NonNegativeInt | None = None
@@ -37,6 +39,8 @@ class Image(Schema):
 
 
 class Category(Schema):
+    """One of the file's `categories`."""
+
     id: str
     name: KindName
     supercategory: str | None = None
@@ -72,6 +76,8 @@ class Entry(Schema):
 
 
 class CocoFile(Schema):
+    """A whole COCO file."""
+
     info: Any = None
     images: list[Image]
     annotations: list[Entry]

@@ -36,6 +36,8 @@ class Entry(Schema):
 
 
 class LabelmeFile(Schema):
+    """The labelme file of one photo."""
+
     shapes: list[Entry]
     photo: str | None = Field(None, alias="imagePath")
     width: NonNegativeInt | None = Field(None, alias="imageWidth")

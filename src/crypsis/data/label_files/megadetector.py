@@ -12,6 +12,8 @@ SURE_CLASS = 0.5  # the confidence from which a classifier's species is the kind
 
 
 class Detection(Schema):
+    """One box of a photo."""
+
     category: str
     conf: float
     bbox: tuple[float, float, NonNegativeFloat, NonNegativeFloat]  # x, y, width and height, as shares of the photo
@@ -19,6 +21,8 @@ class Detection(Schema):
 
 
 class Image(Schema):
+    """One of the file's `images`. Only a video has a frame rate."""
+
     file: str
     detections: list[Detection] | None = None
     failure: str | None = None
@@ -33,10 +37,14 @@ class Thresholds(Schema):
 
 
 class Info(Schema):
+    """What the file says of the detector."""
+
     detector_metadata: Thresholds = Thresholds()
 
 
 class BatchFile(Schema):
+    """A whole file of MegaDetector's output."""
+
     info: Info = Info()
     detection_categories: dict[str, KindName]
     classification_categories: dict[str, KindName] = {}

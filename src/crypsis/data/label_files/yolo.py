@@ -28,6 +28,8 @@ def _by_number(names: Any) -> Any:
 
 
 class DataYaml(Schema):
+    """A `data.yaml`. Each split is a list of folders and listings."""
+
     names: Annotated[dict[int, KindName], BeforeValidator(_by_number)]
     train: Paths = []
     val: Paths = []

@@ -23,6 +23,7 @@ class CocoWriter(Writer):
         self.annotations: dict[str, list[dict[str, Any]]] = defaultdict(list)
 
     def add(self, place: Place, annotation: Annotation) -> None:
+        """Keeps a photo's entries for `finish`."""
         images, annotations = self.images[place.split], self.annotations[place.split]
         image = {"id": len(images) + 1, "file_name": place.name + place.suffix}
         image |= {"width": annotation.width, "height": annotation.height}
@@ -37,6 +38,7 @@ class CocoWriter(Writer):
         self.lose_unlabelled(annotation)
 
     def finish(self) -> None:
+        """Writes the file of each split."""
         categories = [{"id": number + 1, "name": kind} for kind, number in self.numbers.items()]
         for split, images in self.images.items():
             document = {"info": {"description": "Converted by Crypsis"}, "licenses": [], "categories": categories}

@@ -19,6 +19,7 @@ class MaskWriter(Writer):
     """Writes `masks/NAME.png`. Where objects overlap, the smaller lies on top."""
 
     def add(self, place: Place, annotation: Annotation) -> None:
+        """Writes a photo's mask."""
         values = np.zeros((annotation.height, annotation.width), np.uint8)
         if annotation.unlabelled is not None:
             values[annotation.unlabelled] = BORDER
@@ -38,5 +39,6 @@ class MaskWriter(Writer):
         return file.getvalue()
 
     def finish(self) -> None:
+        """Writes `classes.txt`, if there are kinds."""
         if self.has_kinds:
             write_file(self.folder / "classes.txt", "".join(f"{name}\n" for name in ["background", *self.numbers]))

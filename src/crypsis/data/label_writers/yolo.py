@@ -20,6 +20,7 @@ class YoloWriter(Writer):
         self.splits: set[str] = set()
 
     def add(self, place: Place, annotation: Annotation) -> None:
+        """Writes a photo's text file, which is empty if it has no object."""
         lines = []
         for one in annotation.objects:
             shares = self._points(one) / (annotation.width, annotation.height)
@@ -41,6 +42,7 @@ class YoloWriter(Writer):
         return at_least_three + (left, top) + SNAP  # the same pixel, whether a reader rounds or cuts off
 
     def finish(self) -> None:
+        """Writes `data.yaml`."""
         folders = {split: f"{PHOTOS}/{split}" for split in ("train", "val", "test") if split in self.splits}
         train = folders.get("train", PHOTOS if "" in self.splits else f"{PHOTOS}/train")
         description = {"train": train, "val": train} | folders  # Ultralytics demands both
