@@ -41,13 +41,15 @@ def test_cameras_that_share_a_folder_and_a_numbering_are_told_apart(clock):
             seconds = {"right": rank * HOUR + step, "missing": None, "stopped": 0}[clock]
             shoot(CARD / f"{3 * rank + step}.jpg", with_animal(place(seed), 0.2 + 0.04 * rank + 0.2 * step), seconds)
     cameras = {int(Path(record.path).stem): record.camera for record in toy.predict(CARD, save="")}
-    assert [cameras[number] for number in range(15)] == [f"card#{n}" for n in (1, 2, 1, 3, 2) for _ in range(3)]
+    assert [cameras[number] for number in range(15)] == [
+        f"card{n}" for n in ("", "#2", "", "#3", "#2") for _ in range(3)
+    ]
 
 
 def test_a_day_camera_and_a_night_camera_with_names_of_their_own_stay_apart():
     burst(CARD, 1, place(0), 0, "cam1_{:04d}.JPG")
     burst(CARD, 4, infrared(place(1)), HOUR, "cam2_{:04d}.JPG")
-    assert places() == bursts("card#1", "card#2")
+    assert places() == bursts("card", "card#2")
     assert places(out="fixed", camera="fixed") == bursts("card", "card")
     assert places(out="moving", camera="moving") == [(None, None)] * 6
     with pytest.raises(crypsis.CrypsisError, match="another --camera"):

@@ -108,10 +108,10 @@ def test_a_view_keeps_its_aspect_and_its_budget(aspect):
 
 def test_a_guide_adds_places_and_changes_scores():
     class Doubter(Guide):
-        def places(self):
+        def places(self, frame):
             return [Box(690, 90, 710, 110)]
 
-        def rescore(self, region, logit):
+        def rescore(self, region, logit, logits):
             return -logit if region.area > 1000 else logit
 
     rgb = discs(900, 600, (200, 380, 130), (700, 100, 8))

@@ -89,11 +89,12 @@ class ToyDetector:
     def __init__(self, model, threshold, backend, before):
         self.model, self.threshold, self.before = model, threshold, before
         self.runtime = SimpleNamespace(name=backend, precision="fp32", concurrency=2)
+        self.card = SimpleNamespace(change=None)
 
-    def read(self, file, max_megapixels):
+    def read(self, file, max_megapixels, guide):
         return read_photo(file, None, max_megapixels)
 
-    def predict(self, photo: Photo):
+    def predict(self, photo: Photo, guide):
         number = number_of(photo.rgb)
         self.before(number)
         return Found.from_logits(
@@ -113,9 +114,13 @@ def predict(
     camera="auto",
     before=lambda number: None,
     opened=lambda: None,
+    runner=None,
     **flags,
 ):
-    """As `crypsis.predict`. `before` is called with the number of each photo that is predicted."""
+    """As `crypsis.predict`. `before` is called with the number of each photo that is predicted.
+
+    `runner` is given the folder and its settings, and stands in for the worker with the made-up detector.
+    """
     request = Request(
         sources=[Path(source) for source in sources],
         method=Method(model, model, None, stride, backend, "auto", "standard", camera=camera),
@@ -129,6 +134,8 @@ def predict(
 
     def start(settings, _):
         opened()
+        if runner:
+            return runner(Path(out), settings)
         detector = ToyDetector(model, settings.threshold, backend.replace("auto", "toy"), before)
         return Worker(detector, Path(out), settings).run
 

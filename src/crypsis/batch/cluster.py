@@ -52,6 +52,7 @@ class RemoteWorker:
         self.worker: Worker | None = None
 
     def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
+        """The outcomes of a row's tasks, or the fault that ended them."""
         outcomes: list[Outcome | CrypsisError]
         try:
             self.worker = self.worker or Worker(self.load(), self.folder, self.settings)

@@ -111,6 +111,7 @@ def predict(
         max_megapixels=max_megapixels,
         overwrite=overwrite,
         prune=prune,
+        uses_change=card.change is not None,
         report_choices=ReportChoices(event_gap, Path(deployments) if deployments else None, pixels_per_mm),
     )
     choices: dict[str, Any] = {"backend": backend, "precision": precision, "device": device, "iterations": iterations}

@@ -9,6 +9,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from crypsis.common.files import file_hash, write_file
 from crypsis.common.parallel import threaded_map
 from crypsis.common.progress import progress
 from crypsis.inference.cameras.grouping import find_cameras, split_bursts
-from crypsis.inference.cameras.neighbours import Neighbours, Reference, choose_references
+from crypsis.inference.cameras.neighbours import SKETCHES_IN_MEMORY, Neighbours, Reference, choose_references
 from crypsis.inference.cameras.shots import CameraMode, Header, Shot, SketchFolder, header_of, site_of, worth_a_sketch
 from crypsis.results.plan import Scene
 from crypsis.results.records import Source, Stamp, Whereabouts
@@ -64,10 +65,10 @@ def find_scenes(folder: Path, sources: Iterable[Source], settings: Settings, tid
 
 
 def _scenes(sources: list[Source], places: list[Place | None], site_name: str) -> Iterator[tuple[str, Scene]]:
-    several = any(place and place.camera == 2 for place in places)
+    """A folder's first camera has its plain name, which so stays when a second one turns up."""
     for source, place in zip(sources, places, strict=True):
         if place:
-            camera = (f"{site_name}#{place.camera}" if several else site_name) if place.camera else None
+            camera = {None: None, 1: site_name}.get(place.camera, f"{site_name}#{place.camera}")
             yield source.name, Scene(place.sha256, camera, place.burst, place.references)
 
 
@@ -148,7 +149,7 @@ class _Finder:
                 folder.rmdir()
 
     def _arrange(self, shots: Collection[Shot], advance: Callable[[], None]) -> dict[Shot, Place]:
-        neighbours = Neighbours(shots, lambda shot: self.sketches.read(shot.key))
+        neighbours = Neighbours(shots, lru_cache(SKETCHES_IN_MEMORY)(lambda shot: self.sketches.read(shot.key)))
         references = {}
 
         def links() -> Iterator[tuple[Shot, Shot]]:

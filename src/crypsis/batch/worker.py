@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import groupby, takewhile
 from math import gcd, inf, prod
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from crypsis.batch.pictures import VIDEO_OVERLAY_SIDE, Staged, draw, mask_of, small_overlay, surplus_crops, with_kinds
+from crypsis.batch.scenes import sketches_of
 from crypsis.batch.tasks import End, Outcome, Step, Task
 from crypsis.common.budget import PixelBudget
 from crypsis.common.errors import NO_ROOM, CrypsisError, describe, is_out_of_memory
@@ -21,6 +22,11 @@ from crypsis.data.frames import Frame, LostFramesError
 from crypsis.data.photos import Photo, photo_size, read_photo
 from crypsis.data.sequences import read_frames, sequence_info
 from crypsis.data.video_writer import writing_video
+from crypsis.inference.cameras.change import Company
+from crypsis.inference.cameras.company import in_company, referred_to
+from crypsis.inference.cameras.guide import change_guide
+from crypsis.inference.cameras.neighbours import references_digest
+from crypsis.inference.cameras.shots import CameraMode
 from crypsis.inference.detector import Detector
 from crypsis.inference.found import Found
 from crypsis.results.pictures import NEED_NO_PHOTO, NEED_THE_MODEL, Kind, picture_path
@@ -29,6 +35,7 @@ from crypsis.results.settings import Settings
 from crypsis.results.store import Entry, read_records
 
 Value = TypeVar("Value")
+SKETCHES_AT_HAND = 48  # a burst and its references
 
 
 class FrameDone(NamedTuple):
@@ -51,6 +58,7 @@ class Worker:
             self.method = replace(self.method, backend=detector.runtime.name, precision=detector.runtime.precision)
             self.threads = detector.runtime.concurrency
         self.budget = PixelBudget(24) if settings.save & {Kind.PROBS, Kind.CUTOUTS} else PixelBudget()
+        self.read_sketch = lru_cache(SKETCHES_AT_HAND)(sketches_of(folder).read)
 
     def run(self, tasks: Iterable[Task]) -> Generator[Outcome, None, None]:
         """The steps and then the end of each task.
@@ -115,9 +123,10 @@ class Worker:
         result, found, photo = stored, None, None
         if not stored or kinds & NEED_THE_MODEL:
             assert self.detector
-            photo = self.detector.read(source.file, max_megapixels)
-            found = self.detector.predict(photo)
-            result = stored or self._result(found, replace(source, total=1, saved=task.job.draw), photo.taken)
+            guide = change_guide(self._company(task), self.detector.card.change)
+            photo = self.detector.read(source.file, max_megapixels, guide)
+            found = self.detector.predict(photo, guide)
+            result = stored or self._result(task, found, replace(source, total=1, saved=task.job.draw), photo.taken)
 
         @cache
         def pixels(min_side: int | None) -> np.ndarray:
@@ -134,15 +143,16 @@ class Worker:
         frame_rate, movie = sequence_info(Path(source.file)).frame_rate, self._movie(task)
         begun = replace(source, total=None, saved=task.job.draw)
 
-        def on_frame(frame: Frame) -> FrameDone:
-            work = partial(self._frame_step, task, begun, frame, frame_rate, for_movie=bool(movie))
+        def on_frame(accompanied: tuple[Frame, Company | None]) -> FrameDone:
+            frame, company = accompanied
+            work = partial(self._frame_step, task, begun, frame, company, frame_rate, for_movie=bool(movie))
             return self._in_budget(prod(frame.rgb.shape[:2]), work)
 
         numbers, damage = set[int | None](), None
         with ExitStack() as stack:
             add = movie and stack.enter_context(writing_video(movie.partial, frame_rate))
             try:
-                for done in threaded_map(on_frame, self._frames(task), self.threads):
+                for done in threaded_map(on_frame, self._frames_in_company(task), self.threads):
                     source = _verified(source)
                     if add and done.overlay is not None:
                         add(done.overlay, done.time)
@@ -156,15 +166,19 @@ class Worker:
         files = [movie] if movie and numbers else []
         return End(task.job, source, self.method, damage, frames=frozenset(numbers), files=files)
 
-    def _frame_step(self, task: Task, source: Source, frame: Frame, frame_rate: float, for_movie: bool) -> FrameDone:
+    def _frame_step(
+        self, task: Task, source: Source, frame: Frame, company: Company | None, frame_rate: float, for_movie: bool
+    ) -> FrameDone:
         stored = self._stored(task, frame.number)
         kinds = self._lacking(task, stored) - {Kind.OVERLAYS}
         result, found = stored, None
         if not stored or kinds & NEED_THE_MODEL:
             assert self.detector
             height, width = frame.rgb.shape[:2]
-            found = self.detector.predict(Photo(frame.rgb, width, height))
-            new = self._result(found, source, frame.taken)
+            found = self.detector.predict(
+                Photo(frame.rgb, width, height), change_guide(company, self.detector.card.change)
+            )
+            new = self._result(task, found, source, frame.taken)
             result = stored or replace(new, frame=frame.number, time=frame.time, frame_rate=frame_rate)
         assert result
         shown = task.shown(result)
@@ -173,8 +187,18 @@ class Worker:
         overlay = small_overlay(frame.rgb, mask_of(shown, found), VIDEO_OVERLAY_SIDE) if for_movie else None
         return FrameDone(frame.number, frame.time, step, None if overlay is None else with_kinds(overlay, shown))
 
-    def _result(self, found: Found, source: Source, taken: str | None) -> Result:
-        return Result(source=source, method=self.method, taken=taken, **vars(Findings.of(found)))
+    def _result(self, task: Task, found: Found, source: Source, taken: str | None) -> Result:
+        findings, compared_with = Findings.of(found), references_digest(task.job.references)
+        return Result(source=source, method=self.method, taken=taken, compared_with=compared_with, **vars(findings))
+
+    def _company(self, task: Task) -> Company | None:
+        return referred_to(str(task.job.source.sha256), task.job.references, self.read_sketch)
+
+    def _frames_in_company(self, task: Task) -> Iterator[tuple[Frame, Company | None]]:
+        uses_change = self.detector and self.detector.card.change and self.method.camera != CameraMode.MOVING
+        if uses_change and task.job.predict:
+            return in_company(self._frames(task), self._company(task))
+        return ((frame, None) for frame in self._frames(task))
 
     def _frames(self, task: Task) -> Iterator[Frame]:
         """The frames to predict, or else those that are stored."""

@@ -10,11 +10,14 @@ import numpy as np
 from crypsis.common.errors import CrypsisError
 from crypsis.common.progress import note
 from crypsis.data.photos import MAX_MEGAPIXELS, Photo, PhotoSource, read_photo
+from crypsis.inference.cameras.change import Company
+from crypsis.inference.cameras.guide import change_guide
+from crypsis.inference.cameras.shots import CameraMode, parse_camera
 from crypsis.inference.found import Found, ScoredRegion
 from crypsis.inference.kinds import closest_look, describe
 from crypsis.inference.objects import evidence_for, regions_of
 from crypsis.inference.origin import Origin
-from crypsis.inference.regions import Region
+from crypsis.inference.regions import Region, frame_of
 from crypsis.inference.scanning import scan
 from crypsis.inference.search import Guide, Look, Seen, View, Viewer, search
 from crypsis.models.card import Card, read_card
@@ -78,7 +81,7 @@ class Detector:
         Raises:
             CrypsisError: If the photo cannot be read.
         """
-        photo = self.read(source)
+        photo = self.read(source, guide=guide)
         return self._found(photo, self.search(photo, guide), guide, Origin.of(source, photo))
 
     def scan(
@@ -86,23 +89,33 @@ class Detector:
         sources: PhotoSource | Iterable[PhotoSource],
         *,
         stride: int = 1,
+        camera: str = "auto",
         on_error: Callable[[CrypsisError], None] = lambda error: note(f"Skipped {error}"),
     ) -> Iterator[Found]:
         """Yields what was found in each photo and frame, in order, while the next ones are read and predicted.
 
-        It runs only a few photos ahead of its reader, so memory stays flat and `sources` may be endless.
+        It runs only a few photos ahead of its reader, so memory stays flat and `sources` may be endless. The frames of
+        a fixed camera in a folder, a list of paths or a video are compared with each other, as in `crypsis.predict`.
 
         Args:
             sources: Photos as `predict` takes them, and paths of videos and of folders, which are searched
                 recursively; or a single one of those.
             stride: Take every Nth frame of a video.
+            camera: With "fixed", arrays and the paths from an iterator are one camera's too, and each is compared with
+                those before it. With "moving", every photo and frame stands alone.
             on_error: Is told of each file or folder that cannot be read, and the scan goes on unless it raises.
                 By default the fault is printed on stderr.
 
         Raises:
             CrypsisError: If a source does not exist.
         """
-        return scan(self.predict, self.runtime.concurrency, sources, stride, on_error)
+        mode = parse_camera(camera)
+
+        def predict(source: PhotoSource | Photo, company: Company | None) -> Found:
+            return self.predict(source, change_guide(company, self.card.change))
+
+        compared_as = mode if self.card.change else CameraMode.MOVING
+        return scan(predict, self.runtime.concurrency, sources, stride, compared_as, on_error)
 
     def edit(self, source: PhotoSource | Photo) -> "Editor":
         """Predicts a photo as `predict` does, and returns an editor whose `update` corrects it by scribbles."""
@@ -112,11 +125,15 @@ class Detector:
         seen = self.search(photo)
         return Editor(photo, seen, self._found(photo, seen, NO_GUIDE, Origin.of(source, photo)), self.threshold)
 
-    def read(self, source: PhotoSource | Photo, max_megapixels: float = MAX_MEGAPIXELS) -> Photo:
+    def read(
+        self, source: PhotoSource | Photo, max_megapixels: float = MAX_MEGAPIXELS, guide: Guide = NO_GUIDE
+    ) -> Photo:
         """The photo, decoded with no more pixels than this model can use."""
         if isinstance(source, Photo):
             return source
-        return read_photo(source, self.detail, max_megapixels)
+        rules = self.card.search
+        detail = guide.effort(self.effort, rules.efforts[self.effort]).detail if rules else None
+        return read_photo(source, detail, max_megapixels)
 
     @property
     def detail(self) -> int | None:
@@ -134,13 +151,14 @@ class Detector:
         return viewer.look([View(viewer.frame, size)])[0]
 
     def _found(self, photo: Photo, seen: Seen, guide: Guide, origin: Origin) -> Found:
-        rules = self.card.objects
-        regions, scored = regions_of(seen.logits, rules), []
+        rules, logits = self.card.objects, guide.inform(seen.logits)
+        regions, scored = regions_of(logits, rules), []
         for region, evidence in zip(regions, evidence_for(seen, regions), strict=True):
-            logit = guide.rescore(region, evidence.logit(rules))
+            logit = guide.rescore(region, evidence.logit(rules), seen.logits)
             score = round(float(np.tanh(logit / 2) + 1) / 2, 6)
-            scored.append(ScoredRegion(region, score, self._kind_of(photo, seen, region, score)))
-        return Found(seen.logits, scored, self.threshold, seen.frame, seen.wide[0].iterations, origin)
+            details = self._kind_of(photo, seen, region, score) | {"static": guide.is_static(region, frame_of(logits))}
+            scored.append(ScoredRegion(region, score, details))
+        return Found(logits, scored, self.threshold, seen.frame, seen.wide[0].iterations, origin)
 
     def _kind_of(self, photo: Photo, seen: Seen, region: Region, score: float) -> dict[str, Any]:
         """The fields `kind` and `kind_score` of a region's object; none if the model knows no kinds."""

@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 
 from crypsis.common.errors import CrypsisError
 from crypsis.common.files import file_hash
+from crypsis.models.change_rules import ChangeRules
 from crypsis.models.kind_head import KindHead
 from crypsis.models.preprocessing import Preprocessing
 from crypsis.models.search_rules import ObjectRules, SearchRules
@@ -65,6 +66,7 @@ class Card:
     search: SearchRules | None = None  # None takes one look, at the preprocessing's square
     objects: ObjectRules = field(default_factory=ObjectRules)
     kinds: KindHead | None = None  # None unless it was trained on named kinds
+    change: ChangeRules | None = None  # None if it has not learnt to use the other frames of a fixed camera
     int8: bool = False  # a model file holds activation ranges; an export is quantised
     graphs: tuple[GraphSpec, ...] = ()  # in the order in which they run; none before format 3
     origin: str | None = None  # the SHA-256 of the older file that this one was migrated from
@@ -88,6 +90,7 @@ class Card:
         fields["hub"] = fields["hub"] and HubFile(**fields["hub"])
         fields["search"] = fields["search"] and SearchRules.from_fields(**fields["search"])
         fields["kinds"] = KindHead(**fields["kinds"]) if fields.get("kinds") else None
+        fields["change"] = ChangeRules.from_fields(**fields["change"]) if fields.get("change") else None
         fields["objects"] = ObjectRules.from_fields(**fields["objects"])
         return cls(**fields | {"graphs": tuple(GraphSpec(**graph) for graph in fields["graphs"])})
 

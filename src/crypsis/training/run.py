@@ -151,6 +151,7 @@ def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Networ
             )
     preprocessing = replace(card.preprocessing, size=size)
     search = card.search and replace(card.search.scaled(size, network.stride), keeps_aspect=settings.keep_aspect)
+    card = replace(card, change=None)  # it was learnt for other weights, and for animals
     return network, replace(card, preprocessing=preprocessing, search=search, licence=settings.licence or card.licence)
 
 

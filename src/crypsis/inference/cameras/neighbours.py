@@ -9,8 +9,9 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
 from typing import NamedTuple, TypeVar
+
+import numpy as np
 
 from crypsis.inference.cameras.shots import Format, Shot
 from crypsis.inference.cameras.sketches import SAME_SCENE, Sketch
@@ -24,7 +25,7 @@ SAME_MOMENT = 60  # seconds in which the light stays as it is
 ANOTHER_DAY = 20 * 3600  # seconds for which no living animal that is passing by keeps its pose
 SAME_LIGHT = 0.75  # the likeness that stands in for a missing clock
 MOST_NEAR, MOST_FAR, LEAST_IN_ALL = 6, 3, 6  # references
-SKETCHES_IN_MEMORY = 160
+SKETCHES_IN_MEMORY = 160  # more than lie around one shot
 
 
 class Match(NamedTuple):
@@ -71,11 +72,11 @@ def spread(items: Sequence[Item], most: int) -> list[Item]:
 
 
 class Neighbours:
-    """The shots of one folder, in the order of their times and of their names. Threads may share it."""
+    """The shots of one folder, in the order of their times and of their names."""
 
     def __init__(self, shots: Iterable[Shot], read: Callable[[Shot], Sketch | None]) -> None:
-        """`read` gives a shot's sketch, or None if its file is damaged."""
-        self.sketch = lru_cache(SKETCHES_IN_MEMORY)(read)
+        """`read` gives a shot's sketch, or None if its file is damaged. It should remember the latest ones."""
+        self.sketch = read
         self.by_name = sorted(shots, key=name_order)
         self.by_time = sorted(self.by_name, key=_time_order)
         self._name_rank = {shot: rank for rank, shot in enumerate(self.by_name)}
@@ -91,9 +92,16 @@ class Neighbours:
             if (other_sketch := self.sketch(other)) and (likeness := sketch.likeness(other_sketch)) >= SAME_SCENE:
                 other_seconds = other.header.seconds
                 apart = None if seconds is None or other_seconds is None else abs(seconds - other_seconds)
-                matches.append(Match(other, likeness, apart))
+                if apart or not np.array_equal(sketch.rgb, other_sketch.rgb):  # else one photo in two files
+                    matches.append(Match(other, likeness, apart))
                 only_copies = only_copies and not apart and sketch.is_copy_of(other_sketch)
-        return [] if only_copies else matches
+        if only_copies:
+            return []
+        return matches[:1] if seconds is None and self._are_one_photo(matches) else matches
+
+    def _are_one_photo(self, matches: list[Match]) -> bool:
+        first, *others = (self.sketch(match.shot) for match in matches)
+        return all(first and other and first.is_copy_of(other) for other in others)
 
     def _around(self, shot: Shot) -> list[Shot]:
         others = {
@@ -105,7 +113,7 @@ class Neighbours:
                 rank = bisect_left(self.by_time, (shot.header.format, seconds + offset), key=_time_order)
                 others.update(_window(self.by_time, rank, BY_DAY))
         comparable = (other for other in others if other.header.format == shot.header.format)
-        distinct = (other for other in comparable if other.key != shot.key and other.file != shot.file)
+        distinct = (other for other in comparable if other.file != shot.file)
         return sorted(distinct, key=self._time_rank.__getitem__)
 
 

@@ -3,24 +3,31 @@
 import numpy as np
 
 from crypsis.inference.regions import Box, Region
-from crypsis.inference.search.views import View
+from crypsis.models.search_rules import Effort, EffortRules
 
 
 class Guide:
-    """Steers the search of one photo. This one knows nothing, and changes nothing."""
+    """Steers the search of one photo. This one knows nothing, and changes nothing.
 
-    def tiles(self, views: list[View]) -> list[View]:
-        """Those tiles of a large photo that are to be looked at."""
-        return views
+    `logits` is always the search's merged map, as h×w float32, and a region is in its pixels.
+    """
 
-    def places(self) -> list[Box]:
-        """Further candidates, in the photo's pixels. Each gets a close look."""
+    def effort(self, name: Effort, usual: EffortRules) -> EffortRules:
+        """How much to look at this photo."""
+        return usual
+
+    def places(self, frame: Box) -> list[Box]:
+        """Further candidates, in the pixels of a photo with this frame. Each gets a close look."""
         return []
 
     def inform(self, logits: np.ndarray) -> np.ndarray:
-        """The merged map (h×w float32, covering the photo) from which objects are to be cut."""
+        """The map from which objects are to be cut."""
         return logits
 
-    def rescore(self, region: Region, logit: float) -> float:
-        """The logit of a region of that map being an object."""
+    def rescore(self, region: Region, logit: float, logits: np.ndarray) -> float:
+        """The logit of a region being an object, given that by the photo alone."""
         return logit
+
+    def is_static(self, region: Region, canvas: Box) -> bool:
+        """Whether a region of a map with this frame is known to stay in place for days."""
+        return False

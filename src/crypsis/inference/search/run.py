@@ -18,23 +18,23 @@ def search(viewer: Viewer, effort_name: Effort, guide: Guide) -> Seen:
     if not (rules := card.search):
         wide = viewer.look([View(frame, card.preprocessing.size)])
         overview = merge.overview(wide, frame)
-        return Seen(frame, wide, [], overview, guide.inform(overview))
+        return Seen(frame, wide, [], overview, overview)
 
-    effort = rules.efforts[effort_name]
-    wide = viewer.look([View(frame, effort.glance), *guide.tiles(sources.tiles(frame, effort, rules))])
+    effort = guide.effort(effort_name, rules.efforts[effort_name])
+    wide = viewer.look([View(frame, effort.glance), *sources.tiles(frame, effort, rules)])
     if len(wide) == 1 and effort.again and _leaves_doubt(wide[0], rules):
         wide += viewer.look([View(frame, effort.again)])
     overview = merge.overview(wide, frame)
 
     wide_views = [look.view for look in wide]
-    views = sources.close_views(overview, frame, wide_views, guide.places(), effort, rules, card.objects.reach)
+    views = sources.close_views(overview, frame, wide_views, guide.places(frame), effort, rules, card.objects.reach)
     close = [[look] for look in viewer.look(views)]
     if effort.again:
         further = [(looks, _further_view(looks[0], overview, frame, effort, rules)) for looks in close]
         doubtful = [(looks, view) for looks, view in further if view]
         for (looks, _), look in zip(doubtful, viewer.look([view for _, view in doubtful]), strict=True):
             looks.append(look)
-    return Seen(frame, wide, close, overview, guide.inform(merge.merged(overview, frame, close, rules)))
+    return Seen(frame, wide, close, overview, merge.merged(overview, frame, close, rules))
 
 
 def _leaves_doubt(glance: Look, rules: SearchRules) -> bool:
