@@ -3,7 +3,7 @@
 python recipes/change/fit.py MODEL.safetensors                   # fits on the held-out cameras, and rewrites the file
 python recipes/change/fit.py MODEL.safetensors --cross-validate  # for a model that has seen no camera; writes nothing
 
-Run it last: the weights rest on the model's search and scores as they are.
+Cross-validation needs `train.py 0 1 2` first. Run this last: the weights rest on the model's search and scores.
 """
 
 import argparse

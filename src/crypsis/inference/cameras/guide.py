@@ -61,8 +61,9 @@ class ChangeGuide(Guide):
 
     def inform(self, logits: np.ndarray) -> np.ndarray:
         """Marks the spots that the network has passed over. An outline that it has drawn stays as it is."""
-        informed = logits.copy()
-        for box, inside, change in self.unmarked_spots(logits):
+        spots = self.unmarked_spots(logits)
+        informed = logits.copy() if spots else logits
+        for box, inside, change in spots:
             weights, below_peak = self.rules.on_map, change - change[inside].max()
             blend = weights.network * logits[box.window] + weights.change * change + weights.below_peak * below_peak
             blend += weights.constant
