@@ -39,6 +39,10 @@ def test_a_stroke_joins_objects_or_takes_in_a_candidate():
     assert sorted(one.box for one in objects) == [LEFT.box, RIGHT.box]
 
 
+def test_a_stroke_removes_an_object_and_not_its_look_alike():
+    assert corrected([LEFT, RIGHT], [], strokes((2, 44, 18, 25, 9)), EDITOR.corrector) == [RIGHT]
+
+
 def test_a_click_adds_a_whole_object_to_a_large_photo_and_leaves_the_other_alone(monkeypatch):
     monkeypatch.setattr(correction, "GRID_CELLS", 120 * 96)
     rgb = photo(RED, BLUE, scale=4)

@@ -19,6 +19,7 @@ from crypsis.inference.regions import Box, frame_of
 
 GRID_CELLS = 1_000_000
 REMNANT = 0.1  # a piece that a stroke cuts off an object goes too, if it has no more than this share of its area
+NEAR = 0.25  # of the sides of an object's box: strokes that are further from it leave it as it is
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -88,6 +89,8 @@ def corrected(objects: list[Shape], candidates: list[Shape], scribbles: Scribble
 
     before = _numbered(objects, scribbles)
     logits = corrector.spread(scribbles.grid, before > 0)
+    for number, one in enumerate(objects, 1):
+        _hold_unless_stroked(one, number, before, logits, scribbles)
     after = _owners(before, logits > 0, scribbles.grid, len(objects))
     groups = [{number} for number in range(1, max(int(after.max()), len(objects)) + 1)]
     for stroke in strokes:
@@ -117,6 +120,15 @@ def _numbered(objects: list[Shape], scribbles: Scribbles) -> np.ndarray:
         left, top = (one.box[0] + right) // cell, (one.box[1] + down) // cell
         numbers[top : top + samples.shape[0], left : left + samples.shape[1]][samples] = number
     return numbers
+
+
+def _hold_unless_stroked(one: Shape, number: int, before: np.ndarray, logits: np.ndarray, scribbles: Scribbles) -> None:
+    """Sets the logits of an object without a stroke near it back, as strokes on its look-alikes would move it."""
+    cells = scribbles.in_cells(Box(*one.box))
+    near = cells.grown(3 + NEAR * cells.width, 3 + NEAR * cells.height).within(frame_of(before)).window
+    if not scribbles.grid[near].any():
+        held = cv2.dilate((before[near] == number).view(np.uint8), NEIGHBOURS, iterations=2).view(bool)
+        logits[near][held] = np.where(before[near][held] > 0, 1, -1)
 
 
 def _owners(before: np.ndarray, marked: np.ndarray, strokes: np.ndarray, count: int) -> np.ndarray:
@@ -160,20 +172,21 @@ def _redrawn(
     cells = cells.grown(1, 1).within(frame_of(own))
     box = scribbles.in_pixels(cells)
 
-    def enlarged(grid: np.ndarray, interpolation: int = cv2.INTER_NEAREST) -> np.ndarray:
-        whole = cv2.resize(grid, None, fx=scribbles.cell, fy=scribbles.cell, interpolation=interpolation)
-        return whole[: box.height, : box.width]
+    def enlarged(marked: np.ndarray) -> np.ndarray:
+        return marked.repeat(scribbles.cell, axis=1).repeat(scribbles.cell, axis=0)[: box.height, : box.width]
 
     own, changed = own[cells.window], changed[cells.window]
     # Smooth, as logits cross zero between two cells; but on the side of zero that its cells are.
     certainty = np.clip(np.abs(logits[cells.window]) * 15, 1, 127)
-    outline = enlarged((128 + np.where(own, certainty, -certainty)).astype(np.uint8), cv2.INTER_LINEAR) >= 128
+    levels = (128 + np.where(own, certainty, -certainty)).astype(np.uint8)
+    outline = cv2.resize(levels, None, fx=scribbles.cell, fy=scribbles.cell)[: box.height, : box.width] >= 128
     is_anothers = (after[cells.window] > 0) & ~own
-    moving = cv2.dilate(changed.astype(np.uint8), NEIGHBOURS) & ~is_anothers
-    inside = joined(list(members)).pixels_in(box) if members else np.zeros((box.height, box.width), bool)
-    np.copyto(inside, outline, where=enlarged(moving).view(bool))
+    moving = enlarged(cv2.dilate(changed.astype(np.uint8), NEIGHBOURS).view(bool) & ~is_anothers)
+    inside = outline & moving
+    if members:
+        inside |= joined(list(members)).pixels_in(box) & ~moving
     strokes = scribbles.pixels[box.window]
-    inside |= (strokes == OBJECT) & enlarged(own.astype(np.uint8)).view(bool)
+    inside |= (strokes == OBJECT) & enlarged(own)
     inside &= strokes != BACKGROUND
     shape = Shape.within(inside, box.x0, box.y0)
     return shape and replace(shape, kind=next((one.kind for one in members if one.kind), None))
