@@ -14,7 +14,7 @@ from crypsis.common.errors import CrypsisError
 from crypsis.data.photos import Photo
 from crypsis.inference.detector import Detector
 from crypsis.inference.editor import Corrector
-from crypsis.models.card import model_identity
+from crypsis.models.card import model_identity, read_card
 from crypsis.models.registry import locate
 from crypsis.models.search_rules import Effort
 from crypsis.results.records import Findings
@@ -39,12 +39,14 @@ class Assistant:
         model: A shipped model's name, or a path.
         effort: How hard it searches.
         id: Differs for another model or effort.
+        kinds: The names of those that it tells apart.
         glances: What a quick look at a small copy has found in photos without a label, by key.
     """
 
     def __init__(self, collection: Collection, model: str, effort: Effort, load: Callable[[str], Detector]) -> None:
         self.collection, self.model, self.effort, self._load = collection, model, effort, load
-        self.id = token(model_identity(locate(model)), effort)
+        card = read_card(locate(model))
+        self.id, self.kinds = token(model_identity(locate(model)), effort), card.kinds.names if card.kinds else []
         self.glances: dict[str, Findings] = {}
         self._detector: Detector | None = None
         self._guesses: dict[tuple[str, str], Future[Guess]] = {}  # by key and stamp

@@ -5,7 +5,7 @@ own pixels. So a stroke is quick on a photo of any size, and leaves the other ob
 """
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from math import ceil, sqrt
 
 import cv2
@@ -166,27 +166,31 @@ def _redrawn(
     boxes = [scribbles.in_cells(Box(*one.box)) for one in members] + ([Box.around(own)] if own.any() else [])
     if not boxes:
         return None
-    cells = boxes[0]
-    for other in boxes[1:]:
-        cells = cells.joined(other)
-    cells = cells.grown(1, 1).within(frame_of(own))
+    cells = reduce(Box.joined, boxes).grown(1, 1).within(frame_of(own))
     box = scribbles.in_pixels(cells)
 
-    def enlarged(marked: np.ndarray) -> np.ndarray:
-        return marked.repeat(scribbles.cell, axis=1).repeat(scribbles.cell, axis=0)[: box.height, : box.width]
-
-    own, changed = own[cells.window], changed[cells.window]
-    # Smooth, as logits cross zero between two cells; but on the side of zero that its cells are.
-    certainty = np.clip(np.abs(logits[cells.window]) * 15, 1, 127)
-    levels = (128 + np.where(own, certainty, -certainty)).astype(np.uint8)
-    outline = cv2.resize(levels, None, fx=scribbles.cell, fy=scribbles.cell)[: box.height, : box.width] >= 128
-    is_anothers = (after[cells.window] > 0) & ~own
-    moving = enlarged(cv2.dilate(changed.astype(np.uint8), NEIGHBOURS).view(bool) & ~is_anothers)
-    inside = outline & moving
-    if members:
-        inside |= joined(list(members)).pixels_in(box) & ~moving
-    strokes = scribbles.pixels[box.window]
-    inside |= (strokes == OBJECT) & enlarged(own)
-    inside &= strokes != BACKGROUND
+    is_anothers = (after[cells.window] > 0) & ~own[cells.window]
+    moving = cv2.dilate(changed[cells.window].astype(np.uint8), NEIGHBOURS) & ~is_anothers
+    inside = joined(list(members)).pixels_in(box) if members else np.zeros((box.height, box.width), bool)
+    outline = _smoothly_enlarged(own[cells.window], logits[cells.window], scribbles.cell)[: box.height, : box.width]
+    cv2.copyTo(outline.view(np.uint8), _enlarged(moving, scribbles.cell, box), inside.view(np.uint8))
+    for piece in connected_pieces(scribbles.grid[cells.window] > 0):  # stroked pixels have their class exactly
+        stroke_cells = Box(*piece.box).moved(cells.x0, cells.y0)
+        stroke_box = scribbles.in_pixels(stroke_cells)
+        strokes, crop = scribbles.pixels[stroke_box.window], inside[stroke_box.moved(-box.x0, -box.y0).window]
+        crop |= (strokes == OBJECT) & _enlarged(own[stroke_cells.window], scribbles.cell, stroke_box)
+        crop &= strokes != BACKGROUND
     shape = Shape.within(inside, box.x0, box.y0)
     return shape and replace(shape, kind=next((one.kind for one in members if one.kind), None))
+
+
+def _enlarged(grid: np.ndarray, cell: int, box: Box) -> np.ndarray:
+    """A grid in the pixels of the box that it covers."""
+    return grid.repeat(cell, axis=1)[:, : box.width].repeat(cell, axis=0)[: box.height]
+
+
+def _smoothly_enlarged(marked: np.ndarray, logits: np.ndarray, cell: int) -> np.ndarray:
+    """A bool grid in pixels, with its outline where the logits cross zero between two cells."""
+    certainty = np.clip(np.abs(logits) * 15, 1, 127)
+    levels = (128 + np.where(marked, certainty, -certainty)).astype(np.uint8)
+    return cv2.resize(levels, None, fx=cell, fy=cell) >= 128

@@ -111,7 +111,7 @@ class Workspace:
         file = self.collection.home / KINDS_FILE
         added = file.read_text("utf-8-sig", errors="replace").splitlines() if file.is_file() else []
         used = {kind for item in list(self.collection.listing.items.values()) for kind in item.kinds}
-        others = sorted(used)
+        others = sorted(used.union(self.desk.assistant.kinds))
         return list(dict.fromkeys(filter(None, [*map(str.strip, added), *self.collection.kinds, *others])))
 
     def add_kind(self, name: str) -> None:

@@ -13,12 +13,17 @@ import numpy as np
 from crypsis.common.errors import CrypsisError
 from crypsis.data.labels import BACKGROUND, OBJECT
 from crypsis.data.photos import Photo
+from crypsis.inference.drawing import fitted
 from crypsis.inference.found import Found
-from crypsis.inference.regions import Box
+from crypsis.inference.growing import grow
+from crypsis.inference.kernels import gaussian_kernel
+from crypsis.inference.regions import Box, find_regions
 from crypsis.inference.search import Seen
 
 GRID = 112
 COMPONENTS = 48
+COLOUR_SIDE = 1500
+STROKE_GAP = 2.0  # strokes that are no further apart than this, against the root of their area, mark one object
 CLOSE_LOOKS = 4  # whose features are used
 MAX_SAMPLES = 160  # of each class
 ANCHORS = 10  # per side: unmarked places that weakly hold the prediction as it is
@@ -35,24 +40,29 @@ class Corrector:
     """Spreads strokes over one photo. It is small, and works at any size of map."""
 
     def __init__(self, photo: Photo, seen: Seen) -> None:
-        self.map = seen.logits
-        colours = cv2.cvtColor(_on_grid(photo.rgb), cv2.COLOR_RGB2LAB)
+        rgb = fitted(photo.rgb, COLOUR_SIDE)
+        self.map, self.features, self.colours = seen.logits, _features(seen), cv2.cvtColor(rgb, cv2.COLOR_RGB2LAB)
+        colours = cv2.cvtColor(_on_grid(rgb), cv2.COLOR_RGB2LAB)
         aspect = np.sqrt(photo.width / photo.height)
         places = np.mgrid[:GRID, :GRID].transpose(1, 2, 0) / GRID * (1 / aspect, aspect)
-        parts = [_features(seen) / FEATURE_REACH, colours / COLOUR_REACH, places / PLACE_REACH]
+        parts = [self.features / FEATURE_REACH, colours / COLOUR_REACH, places / PLACE_REACH]
         self.points = np.dstack(parts).reshape(GRID * GRID, -1).astype(np.float32)
 
     def spread(self, scribbles: np.ndarray, start: np.ndarray) -> np.ndarray:
         """Corrects an h×w bool mask by h×w uint8 strokes, and returns h×w float32 logits.
 
-        Where the model agrees with the mask, the mask is as sure as the model. Elsewhere it is firm.
+        Where the model agrees with the mask, the mask is as sure as the model. Elsewhere it is firm. A stroke that
+        does not touch the mask grows a new object.
         """
         logits = cv2.resize(self.map, start.shape[::-1], interpolation=cv2.INTER_LINEAR)
-        if start.any():
-            differs = start != (logits > 0)
-            logits[differs] = np.where(start[differs], CEILING, -CEILING)
-        else:
-            logits = np.clip(logits, *UNDECIDED)
+        differs = start != (logits > 0)
+        logits[differs] = np.where(start[differs], CEILING, -CEILING)
+        for stroke in find_regions(scribbles == OBJECT, STROKE_GAP):
+            if not start[stroke.box.window][stroke.inside].any():
+                window, grown = grow(stroke, scribbles, self.features, self.colours)
+                np.maximum(logits[window.window], grown, out=logits[window.window])
+                logits[stroke.box.window][stroke.inside] = STROKE_LOGIT
+        logits[(scribbles == BACKGROUND) & ~start] = -STROKE_LOGIT
         return self.obey(logits, scribbles)
 
     def obey(self, logits: np.ndarray, scribbles: np.ndarray) -> np.ndarray:
@@ -88,7 +98,7 @@ class Corrector:
         noise = np.repeat([STROKE_NOISE, ANCHOR_NOISE], [len(samples) - len(anchors), len(anchors)])
         targets = np.concatenate([*wanted, np.zeros(len(anchors))])
         signs = np.repeat([1, -1, 0], [*map(len, stroked), len(anchors)])
-        system = _kernel(samples, samples) + np.diag(noise)
+        system = gaussian_kernel(samples, samples) + np.diag(noise)
 
         # A stroke only asks for "at least this sure". One that would pull the other way is let go.
         active = np.ones(len(samples), bool)
@@ -97,7 +107,7 @@ class Corrector:
             weights[active] = np.linalg.solve(system[np.ix_(active, active)], targets[active])
             active = (signs == 0) | np.where(active, signs * weights > 0, signs * (system @ weights - targets) < 0)
         used = weights != 0
-        return (_kernel(points, samples[used]) @ weights[used]).reshape(GRID, GRID)
+        return (gaussian_kernel(points, samples[used]) @ weights[used]).reshape(GRID, GRID)
 
 
 class Editor:
@@ -169,10 +179,3 @@ def _needs(strokes: np.ndarray, logits: np.ndarray, sign: int) -> tuple[np.ndarr
     groups = [np.flatnonzero((counts > 0) & side) for side in (agreement <= 0, agreement > 0)]
     chosen = np.concatenate([group[:: 2 * len(group) // MAX_SAMPLES + 1] for group in groups])
     return chosen, sign * (MARGIN - agreement[chosen])
-
-
-def _kernel(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    exponent = points @ others.T
-    exponent -= 0.5 * (points**2).sum(axis=1, keepdims=True)
-    exponent -= 0.5 * (others**2).sum(axis=1)
-    return np.exp(np.maximum(exponent, -30, out=exponent), out=exponent)

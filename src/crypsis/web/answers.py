@@ -26,7 +26,6 @@ def view(workspace: Workspace, key: str, threshold: float) -> Fields:
     if scene.model:
         collection.listing.update(key, score=sheet.assistant.guess(sheet.item).findings.score)
     item = collection.listing.latest(sheet.item)
-    stacks = replay(collection.revisions(key))
     strokes = {
         name: trace(scribbles.grid == label, scribbles.cell) if scribbles else []
         for name, label in (("object", OBJECT), ("background", BACKGROUND))
@@ -42,8 +41,7 @@ def view(workspace: Workspace, key: str, threshold: float) -> Fields:
         "strokes": strokes,
         "model": scene.model,
         "threshold": threshold,
-        "can_undo": len(stacks.done) > 1,
-        "can_redo": bool(stacks.undone),
+        "can_redo": bool(replay(collection.revisions(key)).undone),
     }
 
 

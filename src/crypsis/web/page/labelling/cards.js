@@ -60,8 +60,9 @@ export class Card {
     element.classList.toggle("failed", item.fault !== null);
     element.classList.toggle("found", holdsSomething(item, threshold()) === true);
     element.title = [item.name, item.taken, item.fault].filter(Boolean).join("\n");
-    const state = item.fault ? "Failed" : item.state !== "new" && STATE_NAMES[item.state];
-    this.#badge.textContent = [state, item.kinds.join(", ")].filter(Boolean).join(" · ");
+    const fault = item.fault && (item.score === null ? "Failed" : "⚠");
+    const state = item.state !== "new" && STATE_NAMES[item.state];
+    this.#badge.textContent = [fault, state, item.kinds.join(", ")].filter(Boolean).join(" · ");
     this.#score.textContent = item.score === null ? "" : scoreText(item.score);
     if (this.drawn === wanted) return;
     this.drawn = wanted;

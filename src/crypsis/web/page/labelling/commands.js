@@ -27,7 +27,8 @@ function tied(change) {
   endStroke();
   const visit = currentVisit();
   if (!visit) return void refuse("no photo is open.");
-  const { item, version, since } = visit;
+  const { item, version } = visit;
+  const since = change.name === "empty" ? (visit.pictureSince ?? Number.POSITIVE_INFINITY) : visit.since;
   const isReady = board.view || (change.name === "empty" && board.picture && !waitingFor(item.key).length);
   if (!isReady) return void refuse(`${item.name} is not ready.`);
   const isDecision = ["accept", "empty", "kind", "clear"].includes(change.name);

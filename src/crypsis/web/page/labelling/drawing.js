@@ -7,6 +7,7 @@ import { Signal } from "./signal.js";
 
 const [MIDDLE_BUTTON, RIGHT_BUTTON, PEN_ERASER] = [1, 2, 5];
 const KEY_STEP = 10; // screen pixels
+const FOCUS_MILLISECONDS = 100;
 const canvas = byId("canvas");
 
 /** @type {Signal<Stroke>} */
@@ -109,6 +110,18 @@ canvas.onpointerup = canvas.onpointercancel = (event) => {
   dragging.delete(event.pointerId);
   if (event.pointerId === drawer?.pointerId) endStroke();
 };
+
+// A click is no stroke if it only brings the window to the front, or ends the double click that opened the photo.
+let pressedElsewhere = false;
+let focusedAt = Number.NEGATIVE_INFINITY;
+addEventListener("focus", ({ timeStamp }) => {
+  focusedAt = timeStamp;
+});
+addEventListener("mousedown", ({ target, detail, timeStamp }) => {
+  const isStray = (detail > 1 && pressedElsewhere) || timeStamp - focusedAt < FOCUS_MILLISECONDS;
+  if (target === canvas && isStray) cancelStroke();
+  pressedElsewhere = target !== canvas;
+});
 
 canvas.onpointerleave = () => {
   if (!board.drawing) board.pointer = undefined;

@@ -19,7 +19,8 @@ const DWELL_MILLISECONDS = 500; // a photo that stays this long may get a stroke
  * @property {Item} item
  * @property {string} version of the label that is on the screen
  * @property {string} stamp of the picture that is on the screen
- * @property {number} since when those came on the screen; Infinity until they have
+ * @property {number} since when the label came on the screen; Infinity until it has
+ * @property {number} [pictureSince] when the picture did
  * @property {boolean} [loading]
  * @property {Fault | Error} [fault]
  * @property {boolean} [sharpened]
@@ -38,7 +39,9 @@ export const currentVisit = () => visit;
  */
 function showView(shown, view) {
   if (view === board.view) return;
-  if (!board.view) shown.since = Number.POSITIVE_INFINITY;
+  const isAnotherGuess = view.model && board.view?.model && view.model !== board.view.model;
+  if (!board.view || isAnotherGuess) shown.since = Number.POSITIVE_INFINITY;
+  if (view.item.version !== shown.version) shown.pictureSince = undefined;
   shown.version = view.item.version;
   board.view = view;
   board.chosen = undefined;
@@ -66,7 +69,6 @@ export function refresh() {
   const fault = shown?.fault?.message ?? shown?.item.fault ?? "";
   setText("fault", fault);
   byId("fault").hidden = !fault;
-  byId("undo").ariaDisabled = String(!board.view?.can_undo);
   byId("redo").ariaDisabled = String(!board.view?.can_redo);
   showCaption(shown?.item, board.view ? "" : shown?.fault ? "Failed" : "Loading…");
   repaint();
@@ -135,6 +137,7 @@ async function sharpen(shown) {
 painted.listen(() => {
   if (!visit || !board.picture) return;
   visit.since = Math.min(visit.since, performance.now());
+  visit.pictureSince ??= visit.since;
   sharpen(visit);
 });
 

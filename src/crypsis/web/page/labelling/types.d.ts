@@ -44,7 +44,6 @@ interface View extends Drawing {
   threshold: number;
   boxes: Pick<Outline, "box" | "kind">[];
   strokes: { object: Ring[]; background: Ring[] };
-  can_undo: boolean;
   can_redo: boolean;
 }
 
