@@ -109,7 +109,7 @@ class _AtObjects(Guide):
     def tiles(self, views: list[View]) -> list[View]:
         return [view for view in views if any(view.box.within(box).area for box in self.boxes)]
 
-    def places(self) -> list[Box]:
+    def places(self, frame: Box) -> list[Box]:
         return self.boxes
 
 
