@@ -44,7 +44,8 @@ def _stroke(region: np.ndarray, photo: tuple[int, ...], random: np.random.Genera
     clearance = min(0.4 * depth.max(), 1.5 * brush)
     core = depth > clearance
     starts = random.choice(np.flatnonzero(core), 6)
-    step, reach = max(float(clearance) / 2 / cell, 1), 0.6 * max(photo) / cell
+    step = max(float(clearance) / 2 / cell, 1)
+    reach = min(0.6 * max(photo) / cell, 2 * np.sqrt(np.count_nonzero(core)))
     walk = max((_walk(core, start, step, reach, random) for start in starts), key=len)
     drawn = np.zeros(region.shape, np.uint8)
     line = cell * np.array(walk[:1] + walk, np.int32)
@@ -57,7 +58,7 @@ def _walk(
 ) -> list[tuple[float, float]]:
     height, width = core.shape
     points, heading = [(float(start % width), float(start // width))], random.uniform(0, 2 * np.pi)
-    for _ in range(int(min(reach, 2 * np.sqrt(np.count_nonzero(core))) / step)):
+    for _ in range(int(reach / step)):
         for turn in random.normal(0, 0.12) + np.array([0, 0.3, -0.3, 0.7, -0.7]):
             x, y = points[-1][0] + step * np.cos(heading + turn), points[-1][1] + step * np.sin(heading + turn)
             if 0 <= x < width and 0 <= y < height and core[int(y), int(x)]:

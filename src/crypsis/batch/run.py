@@ -59,26 +59,28 @@ def predict(
     new. An input that cannot be read gets a record with its error; a bad option raises `CrypsisError`.
 
     Args:
-        sources: a photo, a video or a folder, or several of them.
-        out: the output folder. The results of other sources and cards in it stay.
-        model: a shipped model's name, a model file, or a training run's folder.
-        effort: how hard to search: "fast", "standard" or "thorough".
-        save: any of masks, probs, overlays, cutouts, crops, stills and iterations, as a list or with commas.
-        threshold: the score from which a photo holds something. By default the folder's, or else the model's.
-        report: any of html, csv, coco, megadetector, objects, events and camtrap-dp. The folder remembers them and
+        sources: A photo, a video or a folder, or several of them.
+        out: The output folder. The results of other sources and cards in it stay.
+        model: A shipped model's name, a model file, or a training run's folder.
+        effort: How hard to search: "fast", "standard" or "thorough".
+        save: Any of masks, probs, overlays, cutouts, crops, stills and iterations, as a list or with commas.
+        threshold: The score from which a candidate is an object. By default the folder's, or else the model's.
+        report: Any of html, csv, coco, megadetector, objects, events and camtrap-dp. The folder remembers them and
             the next three options, and keeps them up to date.
-        event_gap: the minutes without an object after which an event ends; at first 30.
-        deployments: a CSV file with each camera's place, times and clock, for events and camtrap-dp.
-        pixels_per_mm: the photos' scale, for sizes in millimetres in objects.csv; 0 goes back to pixels.
-        stride: take every Nth frame of a video.
+        event_gap: The minutes without an object after which an event ends; at first 30.
+        deployments: A CSV file with each camera's place, times and clock, for events and camtrap-dp.
+        pixels_per_mm: The photos' scale, for sizes in millimetres in objects.csv; 0 goes back to pixels.
+        stride: Take every Nth frame of a video.
         camera: "auto" finds fixed cameras and compares their frames; "fixed" takes each folder for one camera; with
             "moving", every photo and frame stands alone.
-        iterations: how often a decoder that iterates runs; by default as it was trained.
-        backend, precision, device: what runs the model, as for `crypsis.load`.
-        max_megapixels: larger photos are refused before they are decoded.
-        ray: run on a Ray cluster: "local", "auto" or an address.
-        overwrite: replace the sources' results of another model or other options.
-        prune: remove the results, and the pictures, of every photo that is not at its path.
+        iterations: How often a decoder that iterates runs; by default as it was trained.
+        backend: The library that runs the model, as for `crypsis.load`.
+        precision: The number format, likewise.
+        device: Where the model runs, likewise.
+        max_megapixels: Larger photos are refused before they are decoded.
+        ray: Run on a Ray cluster: "local", "auto" or an address.
+        overwrite: Replace the sources' results of another model or other options.
+        prune: Remove the results, and the pictures, of every photo that is not at its path.
     """
     given = [sources] if isinstance(sources, str | os.PathLike) else sources
     paths = [source if isinstance(source, Input) else Path(source) for source in given]

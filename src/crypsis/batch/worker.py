@@ -14,7 +14,7 @@ import numpy as np
 from crypsis.batch.pictures import VIDEO_OVERLAY_SIDE, Staged, draw, mask_of, small_overlay, surplus_crops, with_kinds
 from crypsis.batch.scenes import sketches_of
 from crypsis.batch.tasks import End, Outcome, Step, Task
-from crypsis.common.budget import PixelBudget
+from crypsis.common.budget import WITH_MAP, WITH_MASK, PixelBudget
 from crypsis.common.errors import NO_ROOM, CrypsisError, describe, is_out_of_memory
 from crypsis.common.files import file_hash
 from crypsis.common.parallel import threaded_map
@@ -57,7 +57,7 @@ class Worker:
         if detector:
             self.method = replace(self.method, backend=detector.runtime.name, precision=detector.runtime.precision)
             self.threads = detector.runtime.concurrency
-        self.budget = PixelBudget(24) if settings.save & {Kind.PROBS, Kind.CUTOUTS} else PixelBudget()
+        self.budget = PixelBudget(WITH_MAP if settings.save & {Kind.PROBS, Kind.CUTOUTS} else WITH_MASK)
         self.read_sketch = lru_cache(SKETCHES_AT_HAND)(sketches_of(folder).read)
 
     def run(self, tasks: Iterable[Task]) -> Generator[Outcome, None, None]:

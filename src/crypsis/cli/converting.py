@@ -32,9 +32,11 @@ def import_(
 
 
 def export(
-    model: Annotated[str, Argument(help="A shipped model's name, or a model file.")],
-    out: Annotated[Path, Option("--out", "-o", help="FILE.onnx, FILE.xml (OpenVINO) or FILE.safetensors.")],
-    precision: Annotated[Literal["fp32", "fp16", "int8"], Option(help="Of an .onnx or .xml file.")] = "fp32",
+    model: Annotated[str, Argument(help="A shipped model's name, a model file or a training run's folder.")],
+    out: Annotated[Path, Option("--out", "-o", help="The file to write: .onnx, .xml (OpenVINO) or .safetensors.")],
+    precision: Annotated[
+        Literal["fp32", "fp16", "int8"], Option(help="The number format of an .onnx or .xml file.")
+    ] = "fp32",
 ) -> None:
     """Export a model for another runtime, or with its encoder for machines without a network."""
     from crypsis.inference.export import export as write

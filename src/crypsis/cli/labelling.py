@@ -25,7 +25,8 @@ Browser = Annotated[bool, Option(help="Open the page in a browser.")]
 def annotate(
     folder: Annotated[Path, Argument(help="A folder of photos. Labels go to crypsis-labels/ inside it.")],
     model: Annotated[
-        str | None, Option("--model", "-m", help=f"Default: the last good one trained here, or {DEFAULT_MODEL}.")
+        str | None,
+        Option("--model", "-m", help=f"The model. By default the last good one trained here, or {DEFAULT_MODEL}."),
     ] = None,
     effort: Effort = DEFAULT_EFFORT,
     port: Port = 8765,
@@ -48,7 +49,7 @@ def annotate(
 def review(
     out: Annotated[Path, Argument(help="An output folder of crypsis predict.")],
     model: Annotated[
-        str | None, Option("--model", "-m", help="For strokes and training. Default: that of the results.")
+        str | None, Option("--model", "-m", help="The model for strokes and training. By default that of the results.")
     ] = None,
     port: Port = 8765,
     device: Device = "auto",

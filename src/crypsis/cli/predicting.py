@@ -17,11 +17,13 @@ from crypsis.results.reports import REPORTS, parse_reports
 REPORT_NAMES = ", ".join(REPORTS)
 EventGap = Annotated[
     float | None,
-    Option(metavar="MINUTES", help="An event ends after so long without an object. By default the folder's, or 30."),
+    Option(metavar="MINUTES", help="The minutes without an object that end an event. By default the folder's, or 30."),
 ]
 Deployments = Annotated[
     Path | None,
-    Option(metavar="FILE", help="Each camera's place, times and clock. The reports that use it write a template."),
+    Option(
+        metavar="FILE", help="A CSV file of each camera's place, times and clock. The events report writes a template."
+    ),
 ]
 
 
@@ -31,10 +33,10 @@ def predict(
     effort: Effort = DEFAULT_EFFORT,
     out: Annotated[Path, Option("--out", "-o", help="The output folder.")] = Path("crypsis-out"),
     save: Annotated[
-        str, Option(help="Any of masks, probs, overlays, cutouts, crops, stills, iterations.")
+        str, Option(help="The pictures to write: any of masks, probs, overlays, cutouts, crops, stills, iterations.")
     ] = "masks,overlays",
     threshold: Annotated[
-        float | None, Option(help="The score from which a photo holds something. By default the folder's, or 0.5.")
+        float | None, Option(help="The score from which a candidate is an object. By default the folder's, or 0.5.")
     ] = None,
     report: Annotated[str, Option(help=f"Reports to keep up to date: any of {REPORT_NAMES}.")] = "",
     event_gap: EventGap = None,
@@ -43,16 +45,24 @@ def predict(
     stride: Annotated[int, Option(min=1, help="Take every Nth frame of a video.")] = 1,
     camera: Annotated[
         Literal["auto", "fixed", "moving"],
-        Option(help="auto: find fixed cameras, and compare their frames. fixed: each folder is one. moving: none is."),
+        Option(
+            help="auto finds fixed cameras and compares their frames, fixed takes each folder for one, moving none."
+        ),
     ] = "auto",
-    iterations: Annotated[int | None, Option(min=1, help="How often a decoder that iterates runs.")] = None,
+    iterations: Annotated[
+        int | None, Option(min=1, help="How often HitNet's decoder runs. By default, as trained.")
+    ] = None,
     backend: Backend = "auto",
     precision: Precision = "auto",
     device: Device = "auto",
     max_megapixels: Megapixels = 250,
     ray: Annotated[str | None, Option(help="Run on a Ray cluster: local, auto or an address.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace results of another model or options.")] = False,
-    prune: Annotated[bool, Option("--prune", help="Remove the results of photos that are not there.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace results that another model or other options made.")
+    ] = False,
+    prune: Annotated[
+        bool, Option("--prune", help="Remove the results of photos that are no longer at their paths.")
+    ] = False,
     example: Annotated[bool, Option("--example", help="Try it on a photo of a cat.")] = False,
 ) -> None:
     """Find what is hidden in photos and videos. The same command again resumes."""
@@ -99,7 +109,7 @@ def predict(
 
 def report(
     out: Annotated[Path, Argument(help="An output folder of crypsis predict.")],
-    to: Annotated[str, Option(help=f"Any of {REPORT_NAMES}.")] = "html,csv,coco,megadetector",
+    to: Annotated[str, Option(help=f"The reports to write: any of {REPORT_NAMES}.")] = "html,csv,coco,megadetector",
     threshold: Annotated[float | None, Option(help="Apply another threshold to the results and their files.")] = None,
     event_gap: EventGap = None,
     deployments: Deployments = None,

@@ -23,12 +23,14 @@ def serve(
     model: Model = DEFAULT_MODEL,
     effort: Effort = DEFAULT_EFFORT,
     port: Port = 8000,
-    host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
-    token: Annotated[str | None, Option(envvar="CRYPSIS_TOKEN", help="Clients send it as a bearer token.")] = None,
+    host: Annotated[str, Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
+    token: Annotated[
+        str | None, Option(envvar="CRYPSIS_TOKEN", help="The secret that clients must send as a bearer token.")
+    ] = None,
     threshold: Threshold = None,
-    max_megabytes: Annotated[float, Option(min=0, help="Larger uploads get 413.")] = 64,
+    max_megabytes: Annotated[float, Option(min=0, help="Larger uploads are refused with status 413.")] = 64,
     max_megapixels: Megapixels = 250,
-    max_queue: Annotated[int, Option(min=1, help="Further requests get 503.")] = 32,
+    max_queue: Annotated[int, Option(min=1, help="How many requests may wait or run. More get status 503.")] = 32,
     backend: Backend = "auto",
     precision: Precision = "auto",
     device: Device = "auto",
@@ -49,7 +51,7 @@ def serve(
 def scribble(
     masks: Annotated[Path, Argument(help="A folder of masks.")],
     out: Annotated[Path, Option("--out", "-o", help="The folder for the scribbles.")],
-    seed: Annotated[int, Option(min=0)] = 0,
+    seed: Annotated[int, Option(min=0, help="The seed of the random strokes.")] = 0,
 ) -> None:
     """Simulate scribbles from masks, for research on weak labels."""
     from crypsis.annotation.simulate import simulate_folder

@@ -13,17 +13,23 @@ from crypsis.models.registry import DEFAULT_MODEL, NAMED
 
 def train(
     data: Annotated[list[Path], Argument(help="Data sets, or folders labelled with crypsis annotate.")],
-    out: Annotated[Path, Option("--out", "-o", help="The run's folder.")],
+    out: Annotated[Path, Option("--out", "-o", help="The folder for the model and the run's other files.")],
     model: Annotated[
-        str | None, Option("--model", "-m", help=f"{', '.join(NAMED)} or a file. Default: {DEFAULT_MODEL}.")
+        str | None,
+        Option("--model", "-m", help=f"Start from {', '.join(NAMED)} or a model file. By default {DEFAULT_MODEL}."),
     ] = None,
     labels: Annotated[
-        Literal["auto", "masks", "scribbles"] | None, Option(help="auto: a mask before a scribble.")
+        Literal["auto", "masks", "scribbles"] | None,
+        Option(help="Which labels to use. auto, the default, takes the best that each photo has."),
     ] = None,
     empty: Annotated[list[Path] | None, Option(help="A folder of photos that hold nothing.")] = None,
     present: Annotated[list[Path] | None, Option(help="A folder of photos that hold something, unmarked.")] = None,
-    scratch: Annotated[bool, Option("--scratch", help="Start from the pretrained encoder alone.")] = False,
-    device: Annotated[str | None, Option(help="auto (default), cpu, mps, cuda or cuda:1.")] = None,
+    scratch: Annotated[
+        bool, Option("--scratch", help="Start from the pretrained encoder alone, without the shipped weights.")
+    ] = False,
+    device: Annotated[
+        str | None, Option(help="Where to train: cpu, mps, cuda or cuda:1. By default a GPU if there is one.")
+    ] = None,
     recipe: Recipe = None,
     overrides: Overrides = None,
 ) -> None:
@@ -45,7 +51,7 @@ def camouflage(
     ] = None,
     index: Annotated[Literal["object", "literal"], Option(help="The reading of the contrastive index.")] = "object",
     threshold: Annotated[
-        float | None, Option(min=0, help="Keep samples up to this index. Default: from --like.")
+        float | None, Option(min=0, help="Keep samples up to this index. By default it is fitted to the --like photos.")
     ] = None,
     recipe: Recipe = None,
     overrides: Overrides = None,

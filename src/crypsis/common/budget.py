@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 BYTES_AT_ONCE = 800_000_000
+WITH_MASK, WITH_MAP = 16, 24  # bytes for each pixel in work; the second if its float map or a cutout is made too
 
 
 class PixelBudget:
     """Lets threads work on photos at once only while their pixels together fit a fixed amount of memory."""
 
-    def __init__(self, bytes_per_pixel: int = 16) -> None:
+    def __init__(self, bytes_per_pixel: int = WITH_MASK) -> None:
         self.limit = BYTES_AT_ONCE // bytes_per_pixel  # in pixels, like `in_use`
         self.in_use = 0
         self.changed = threading.Condition()

@@ -123,7 +123,7 @@ class Tiff:
 
 
 def _lacks_data(page: Any, file_size: int) -> bool:
-    """tifffile would fill in the strips or tiles that a page does not list."""
+    """Whether a page lacks strips or tiles, which tifffile would silently fill in."""
     if page.is_contiguous:
         return page.dataoffsets[0] + page.nbytes > file_size
     ends = [offset + length for offset, length in zip(page.dataoffsets, page.databytecounts, strict=False)]

@@ -34,6 +34,7 @@ class OnnxRuntime(Runtime):
         self.streams = threading.Semaphore(streams)
 
     def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
+        """The outputs by name, without a batch axis, for one normalised 3×H×W float32 image."""
         with self.streams:
             batches = self.session.run(self.outputs, {self.input: np.ascontiguousarray(image[None])})
         return {name: batch[0] for name, batch in zip(self.outputs, batches, strict=True)}

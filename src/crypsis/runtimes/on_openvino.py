@@ -32,6 +32,7 @@ class OpenVino(Runtime):
         openvino().Tensor(np.zeros(1, np.float32)).data.copy()
 
     def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
+        """The outputs by name, without a batch axis, for one normalised 3×H×W float32 image."""
         images = np.ascontiguousarray(image[None])
         request = self.idle.get()
         try:

@@ -12,10 +12,10 @@ from crypsis.common.parallel import core_count
 if TYPE_CHECKING:
     from crypsis.runtimes.model import Model
 
-Backend = Literal["auto", "openvino", "onnxruntime", "torch"]
+# Each runtime is a file `on_NAME.py`. The first one that can open a model gives the results that the others must match.
+Backend = Literal["auto", "onnxruntime", "openvino", "torch"]
+RUNTIMES: tuple[str, ...] = get_args(Backend)[1:]
 Precision = Literal["auto", "fp32", "bf16", "fp16", "int8"]
-# Each is a file `on_NAME.py`. The first one that can open a model gives the results that the others must match.
-RUNTIMES = ("onnxruntime", "openvino", "torch")
 MAX_STREAMS = 4  # each holds its own activations
 
 
@@ -28,7 +28,7 @@ class Wish:
     device: str = "auto"
 
     def __post_init__(self) -> None:
-        for value, known in ((self.backend, ("auto", *RUNTIMES)), (self.precision, get_args(Precision))):
+        for value, known in ((self.backend, get_args(Backend)), (self.precision, get_args(Precision))):
             if value not in known:
                 raise CrypsisError(f"{value!r} is not one of {', '.join(known)}")
 

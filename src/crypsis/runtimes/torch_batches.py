@@ -34,6 +34,7 @@ class TorchRuntime(Runtime):
                 self.idle.put((replica.to(device, memory_format=memory_format(device)), device))  # type: ignore[call-overload]
 
     def __call__(self, image: np.ndarray) -> dict[str, np.ndarray]:
+        """The outputs by name, without a batch axis, for one normalised 3×H×W float32 image."""
         ticket: Future[dict[str, np.ndarray]] = Future()
         with self.lock:
             self.waiting.append((image, ticket))

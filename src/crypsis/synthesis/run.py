@@ -91,7 +91,7 @@ def camouflage(
     with machine.working(), claiming(folder) if machine.rank == 0 else nullcontext():
         if translator_file:
             translator = Translator.load(translator_file)
-            machine.adopt(translator.gan)
+            machine.prepare(translator.gan)
         else:
             translator = train_translator(examples, camouflaged, settings, machine, folder)
         if machine.rank:

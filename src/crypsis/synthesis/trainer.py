@@ -31,7 +31,7 @@ class GanTrainer:
     ) -> None:
         self.gan, self.settings, self.machine = gan, settings, machine
         self.salient, self.camouflaged = salient, camouflaged
-        machine.adopt(gan)
+        machine.prepare(gan)
         steps_per_epoch = math.ceil(max(len(salient.kinds), len(camouflaged.kinds)) / settings.batch)
         self.steps = settings.epochs * steps_per_epoch if settings.epochs else settings.steps
         self.generator_optimiser = _adam(gan.hide, gan.reveal)
@@ -95,7 +95,7 @@ class GanTrainer:
     def _update(self, optimiser: torch.optim.Optimizer, terms: Terms, number: int) -> float:
         """One step of an optimiser. The rate is constant for half of the steps, and then falls to 0."""
         (group,) = optimiser.param_groups
-        loss = self.machine.descend(terms, group["params"])
+        loss = self.machine.backward(terms, group["params"])
         check_finite(loss, group["params"], "rate")
         group["lr"] = self.settings.rate * min(2 * (1 - number / self.steps), 1)
         optimiser.step()

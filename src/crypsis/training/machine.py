@@ -11,7 +11,7 @@ from accelerate.utils import gather_object, reduce
 from timm.layers import Attention
 from torch import Tensor, nn
 
-from crypsis.losses.mean import Mean
+from crypsis.losses.mean import Mean, Terms
 from crypsis.runtimes.devices import has_bf16, memory_format, pick_device, using
 from crypsis.runtimes.runtime import Choice
 
@@ -34,7 +34,7 @@ class Machine:
         with torch.random.fork_rng(gpus), using(self.device, "train with fewer photos at once, as in --set batch=2"):
             yield
 
-    def adopt(self, network: nn.Module) -> None:
+    def prepare(self, network: nn.Module) -> None:
         """Moves a network to the device, and sets it up to train fast there."""
         network.to(self.device, memory_format=memory_format(self.device))  # type: ignore[call-overload]
         for layer in network.modules():
@@ -51,10 +51,10 @@ class Machine:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)
 
     def seed(self, seed: int, step: int) -> None:
-        """Seeding each step anew leaves no random state to restore on resuming."""
+        """Seeds PyTorch for one step. Doing so at each step leaves no random state to restore on resuming."""
         torch.manual_seed(int(np.random.SeedSequence([seed, step, self.rank]).generate_state(1)[0]))
 
-    def share(self, indices: list[int]) -> list[int]:
+    def shard(self, indices: list[int]) -> list[int]:
         """This process's part of a batch."""
         return indices[self.rank :: self.processes]
 
@@ -62,7 +62,7 @@ class Machine:
         """The value of every process."""
         return list(gather_object([value]))
 
-    def descend(self, terms: dict[str, tuple[float, Mean]], parameters: list[nn.Parameter]) -> float:
+    def backward(self, terms: Terms, parameters: list[nn.Parameter]) -> float:
         """Gives the parameters the gradient of the whole batch's loss, and returns that loss."""
         loss = self._pooled(terms)
         if loss.requires_grad:
@@ -71,7 +71,7 @@ class Machine:
             self._sum_gradients(parameters)
         return sum(self.gather(loss.item()))
 
-    def _pooled(self, terms: dict[str, tuple[float, Mean]]) -> Tensor:
+    def _pooled(self, terms: Terms) -> Tensor:
         """This process's part of the whole batch's loss: its own sums over everyone's counts."""
         loss = torch.zeros((), device=self.device)
         if self.processes > 1:

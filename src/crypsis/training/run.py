@@ -167,7 +167,7 @@ def _take_steps(
     on_cpu = machine.device.type == "cpu"
 
     def load(step: Step) -> Batch:
-        return trainer.sampler.training_batch(step, machine.share(step.indices))
+        return trainer.sampler.training_batch(step, machine.shard(step.indices))
 
     # On a CPU, loading ahead would only take cores from the step in progress.
     batches = map(load, remaining) if on_cpu else threaded_map(load, remaining, workers=2)

@@ -7,11 +7,12 @@ import torch
 from torch import Tensor
 
 from crypsis.losses.cross_view import draw_transform
+from crypsis.losses.mean import Terms
 from crypsis.models.modelfile import hub_keys
 from crypsis.models.network import Network, Outputs, resize
 from crypsis.training.batches import Batch, PhaseName, Sampler, Step
 from crypsis.training.machine import Machine
-from crypsis.training.objective import Terms, cross_view_terms, mask_terms, presence_terms, scribble_terms
+from crypsis.training.objective import cross_view_terms, mask_terms, presence_terms, scribble_terms
 from crypsis.training.optimiser import check_finite, create_optimiser, rate_factor, update
 from crypsis.training.settings import Settings
 
@@ -21,7 +22,7 @@ class Trainer:
 
     def __init__(self, network: Network, settings: Settings, sampler: Sampler, machine: Machine) -> None:
         self.network, self.settings, self.sampler, self.machine = network, settings, sampler, machine
-        machine.adopt(network)
+        machine.prepare(network)
         self.encoder_parameters = network.tunable_encoder_parameters()
         self.decoder_parameters = [p for name, p in network.named_parameters() if not name.startswith("encoder.")]
         self.enter("frozen")
@@ -56,7 +57,7 @@ class Trainer:
         machine.seed(settings.seed, number)
         network.train()
         network.encoder.train(step.phase == "tuned")
-        loss = machine.descend(self._terms(number, step, batch.to(machine.device)), self.trained)
+        loss = machine.backward(self._terms(number, step, batch.to(machine.device)), self.trained)
         check_finite(loss, self.trained, f"{step.phase}.rate")
         rate = getattr(settings, step.phase).rate * rate_factor(settings.optimiser, step)
         update(self.optimiser, settings.optimiser, rate)
@@ -83,7 +84,7 @@ class Trainer:
     def _frozen_features(self, step: Step, batch: Batch) -> list[Tensor]:
         """Each photo is encoded alone and unflipped, so its features are the same cached or not."""
         cache, rows = self.sampler.corpus.cache, []
-        for index, image, flipped in zip(self.machine.share(step.indices), batch.images, batch.flipped, strict=True):
+        for index, image, flipped in zip(self.machine.shard(step.indices), batch.images, batch.flipped, strict=True):
             key = f"features-{step.size}-{index}"
             if (maps := cache.get(key)) is None:
                 encoded = self.network.encode((image.flip(2) if flipped else image)[None].contiguous())
@@ -97,7 +98,7 @@ class Trainer:
     def validate(self, indices: list[int], size: int) -> float | None:
         """The mean IoU with the masks; for scribbles, on their strokes alone."""
         self.network.eval()
-        indices = self.machine.share([i for i in indices if self.sampler.corpus.kinds[i] in ("mask", "scribble")])
+        indices = self.machine.shard([i for i in indices if self.sampler.corpus.kinds[i] in ("mask", "scribble")])
         scores = []
         for start in range(0, len(indices), self.settings.batch):
             batch = self.sampler.plain_batch(indices[start : start + self.settings.batch], size)

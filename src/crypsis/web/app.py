@@ -27,6 +27,7 @@ PAGE_FILES = {
 
 
 def create_app(source: Detector | Workspace, limits: Limits, token: str | None = None) -> FastAPI:
+    """The web application: the HTTP API for a detector, or the page for a workspace."""
     # FastAPI's own docs pages load from a CDN, so ours stands in for them.
     app = FastAPI(title="Crypsis", version=version("crypsis"), docs_url=None, redoc_url=None)
     app.add_middleware(Guard, token=token)
@@ -78,4 +79,5 @@ def listen(host: str, port: int, token: str | None) -> tuple[socket.socket, str]
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
+    """Serves the application on a socket from `listen`, until it is interrupted."""
     uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])

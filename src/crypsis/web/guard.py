@@ -16,6 +16,7 @@ OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json", "/page/docs.js", "/page/
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host name or address means this machine alone."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -23,8 +24,9 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """With a token, a request must carry it. Without, it must be addressed to loopback.
+    """ASGI middleware that decides which requests are answered.
 
+    With a token, a request must carry it. Without, it must be addressed to loopback.
     Either way, no other site's page is answered.
     """
 
@@ -32,6 +34,8 @@ class Guard:
         self.app, self.token = app, token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Refuses a request or passes it on, and adds the safety headers to the answer."""
+
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(SAFETY_HEADERS)

@@ -1,5 +1,6 @@
 """The order of a search: wide looks, a close look at each candidate, and further looks where there is doubt."""
 
+from collections.abc import Callable
 from math import sqrt
 
 import numpy as np
@@ -11,6 +12,11 @@ from crypsis.inference.search.merge import Seen
 from crypsis.inference.search.views import Look, View, Viewer
 from crypsis.models.search_rules import Effort, EffortRules, SearchRules
 
+# What is looked at beside the glance. Each gives the views for a photo's frame, and may give none.
+SOURCES: list[Callable[[Box, EffortRules, SearchRules], list[View]]] = [
+    sources.tiles,
+]
+
 
 def search(viewer: Viewer, effort_name: Effort, guide: Guide) -> Seen:
     """Looks at a photo as the model's card says. A card without rules for a search gets one look."""
@@ -21,7 +27,8 @@ def search(viewer: Viewer, effort_name: Effort, guide: Guide) -> Seen:
         return Seen(frame, wide, [], overview, overview)
 
     effort = guide.effort(effort_name, rules.efforts[effort_name])
-    wide = viewer.look([View(frame, effort.glance), *sources.tiles(frame, effort, rules)])
+    parts = [view for source in SOURCES for view in source(frame, effort, rules)]
+    wide = viewer.look([View(frame, effort.glance), *parts])
     if len(wide) == 1 and effort.again and _leaves_doubt(wide[0], rules):
         wide += viewer.look([View(frame, effort.again)])
     overview = merge.overview(wide, frame)
