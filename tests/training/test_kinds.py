@@ -185,5 +185,5 @@ def test_a_run_from_scratch_fits_a_small_set_unless_told_otherwise():
         largest = max(effort.again for effort in card.search.efforts.values())
         return with_enough_steps(settings, photos, 1).batch, settings.tuned.epochs, card.preprocessing.size, largest
 
-    assert fitted(200, 330) == (4, 10, 336, 336) and fitted(2000, 800) == (8, "auto", 448, 504)
+    assert fitted(200, 378) == (4, 10, 280, 280) and fitted(2000, 800) == (8, "auto", 448, 504)
     assert fitted(200, 330, batch=8, size=448) == fitted(200, 330, scratch=False) == (8, "auto", 448, 504)

@@ -93,5 +93,5 @@ def fitted(rules: ObjectRules, trials: Iterable[Trial], firmness: float = FIRMNE
 def with_recall(rules: ObjectRules, trials: Iterable[Trial], recall: float) -> ObjectRules:
     """Raises the scores as far as is needed to find something in this share of the occupied scenes."""
     logits = [trial.logit(rules) for trial in trials if trial.occupied]
-    shortfall = -float(np.quantile(logits, 1 - recall)) if logits else 0.0
+    shortfall = -float(np.quantile(logits, 1 - recall, method="higher")) if logits else 0.0
     return replace(rules, constant=rules.constant + max(shortfall, 0.0))

@@ -146,7 +146,7 @@ class Settings(Section):
     keep_aspect: bool = False
     """Whether tuning batches photos of like shape, instead of squashing all to squares."""
     follow_photos: bool = False
-    """Whether sizes stop at that of the photos, unless you give any. Automatic epochs then take the time saved."""
+    """Whether small photos get smaller sizes and more automatic epochs, unless you give `size` or `tuned.sizes`."""
     tiles: bool = False
     """Whether photos are also cut into tiles, and the model sweeps as finely, if many objects are small beside them."""
     least_size: Part = 1

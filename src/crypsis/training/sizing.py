@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import sqrt
 from statistics import fmean, median
 
 from crypsis.models.card import Card
@@ -10,22 +11,25 @@ from crypsis.training.settings import Settings
 
 LEAST_BATCH = 4
 LEAST_SIZE = 224
+SIZE_SHARE = 0.75  # of the photos' side
+CLOSE_SHARE = 0.5  # of a close look in the blend, as it now adds less to the glance
 
 
 def sized_to_photos(settings: Settings, card: Card, sides: Sequence[float], stride: int) -> tuple[Settings, Card]:
-    """The run and its model, with no size above that of the training photos, whose `sides` are those of squares.
+    """The run and its model, with sizes that suit small training photos, whose `sides` are those of squares.
 
-    Enlarging a whole photo shows nothing new. Automatic epochs take the time that this saves.
+    Close looks show their detail, so whole photos need no large size. Automatic epochs take some of the time saved.
     """
-    side = max(round(median(sides) / stride), -(-LEAST_SIZE // stride)) * stride
+    side = max(round(SIZE_SHARE * median(sides) / stride), -(-LEAST_SIZE // stride)) * stride
     if not settings.follow_photos or side >= card.preprocessing.size:
         return settings, card
     tuned = settings.tuned
     if tuned.epochs == "auto" and tuned.sizes:
         before, after = (fmean(relative_cost(min(size, most)) for size in tuned.sizes) for most in (1e9, side))
-        tuned = tuned.model_copy(update={"epochs": round(automatic_epochs("tuned", len(sides)) * before / after)})
-    card = replace(card, preprocessing=replace(card.preprocessing, size=side))
-    return settings.model_copy(update={"tuned": tuned}), replace(card, search=card.search and card.search.up_to(side))
+        tuned = tuned.model_copy(update={"epochs": round(automatic_epochs("tuned", len(sides)) * sqrt(before / after))})
+    search = card.search and replace(card.search.up_to(side), share=CLOSE_SHARE)
+    card = replace(card, preprocessing=replace(card.preprocessing, size=side), search=search)
+    return settings.model_copy(update={"tuned": tuned}), card
 
 
 def with_enough_steps(settings: Settings, photos: int, processes: int) -> Settings:
