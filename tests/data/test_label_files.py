@@ -268,6 +268,13 @@ def test_yolo_polygons_of_thin_objects_and_photos_without_a_file(tmp_path):
         assert (marked == crack).all() and not empty.any() and not dataset.test + dataset.validation
 
 
+def test_one_split_of_a_yolo_set_has_the_set_s_names(tmp_path):
+    for name, content in EXPORTS["Roboflow YOLO"][2].items():
+        write(photos(tmp_path, "valid/images/a.jpg", "valid/images/b.jpg") / name, content)
+    examples = read_dataset(tmp_path / "valid").examples
+    assert [boxes(example) for example in examples] == [[("crack", (6, 4, 36, 24), False)], []]
+
+
 def test_a_label_never_takes_the_photo_of_another_camera_or_split(tmp_path):
     photos(tmp_path, "images/a/1.jpg", "images/b/2.jpg", "images/val/3.jpg")
     write(tmp_path / "l.json", coco_file(["a/1.jpg", "a/2.jpg", "train/3.jpg", "../../outside.jpg"]))

@@ -136,8 +136,9 @@ def read_catalogue(root: Path, look_above: bool = True) -> Catalogue:
     """
     chosen = root if root.is_file() and root.suffix.lower() in LABEL_FILE_SUFFIXES else None
     if chosen:
-        root = chosen.absolute().parents[1] if chosen.absolute().parent.name.lower() == "annotations" else chosen.parent
-        chosen = chosen.absolute() if root.is_absolute() else chosen
+        is_in_annotations = chosen.absolute().parent.name.lower() == "annotations"
+        chosen = chosen.absolute() if is_in_annotations else chosen
+        root = chosen.parents[is_in_annotations]
     if not root.is_dir():
         raise CrypsisError(f"{root} is not a folder, nor a JSON or YAML file of labels")
     catalogue = Catalogue(root)

@@ -106,9 +106,8 @@ def find_truths(folder: Path) -> list[Truth]:
     catalogue.refuse_faults()
     truths = _truths_of_set(catalogue)
     inner = find_label_folder(catalogue.root, "masks")
-    if (
-        folder.is_dir() and not catalogue.parts and not truths and (inner or not catalogue.pages)
-    ):  # masks without their photos
+    are_without_photos = not catalogue.parts and not truths and (inner or not catalogue.pages)
+    if folder.is_dir() and are_without_photos:
         labels = label_folder("masks", inner or folder)
         stems = {file: stem_in(labels.folder, file) for file in labels.files}
         truths = [Truth(stem, Label(file, labels.reader), (stem,)) for file, stem in stems.items()]

@@ -140,10 +140,8 @@ class Corpus:
                     self._store(index, scene)
                     self._enter(index, scene.settled())
                 self._tiled.add(photo)
-                if (
-                    self.kinds[photo] == "mask"
-                    and self.extents[photo].sides_in_glance(rules).max(initial=0) < INVISIBLE_SIDE
-                ):
+                largest = self.extents[photo].sides_in_glance(rules).max(initial=0)
+                if self.kinds[photo] == "mask" and largest < INVISIBLE_SIDE:
                     self._seemingly_empty.add(photo)
                     self.kinds[photo] = self[photo].kind
                 advance(1)

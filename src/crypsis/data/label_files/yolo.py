@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +14,7 @@ from crypsis.common.files import read_text
 from crypsis.data.label_files.files import KindName, Labels, Schema, SetFiles, checked
 from crypsis.data.labels.classes import kind_name
 from crypsis.data.labels.drawings import Drawing, Polygon, Rectangle, Shape
-from crypsis.data.layouts.splits import SPLIT_WORDS, Split
+from crypsis.data.layouts.splits import SPLIT_WORDS, Split, splits_among
 
 NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -88,10 +88,19 @@ def _descriptions(files: SetFiles, labels: Labels) -> dict[Path, Description]:
     for path in files.others:
         if path.name.lower() in NAME_LISTS and not any(folder in descriptions for folder in path.parents):
             with labels.noting_faults():
-                lines = enumerate(read_text(path).splitlines())
-                names = {number: kind_name(line) for number, line in lines if line.strip()}
-                descriptions[path.parent] = Description(path, names)
+                descriptions[path.parent] = _read_list(path)
+    if not descriptions and splits_among([files.root.absolute().name]):  # one split of a set, given by itself
+        above = files.root.absolute().parent
+        for path in filter(Path.is_file, (above / name for name in ("data.yaml", *NAME_LISTS))):
+            with labels.noting_faults():
+                if description := _read_yaml(path) if path.suffix == ".yaml" else _read_list(path):
+                    return {files.root: replace(description, splits={})}
     return descriptions
+
+
+def _read_list(path: Path) -> Description:
+    lines = enumerate(read_text(path).splitlines())
+    return Description(path, {number: kind_name(line) for number, line in lines if line.strip()})
 
 
 def _read_yaml(path: Path) -> Description | None:
@@ -145,10 +154,8 @@ def _add_splits_and_backgrounds(description: Description, labelled: set[Path], f
         for split, entries in description.splits.items()
     }
     # Ultralytics demands a val, so sets without one name their training photos again.
-    if set(in_split["train"]) <= set(in_split["val"]):
-        in_split["val"] = []
-    if set(in_split["train"]) <= set(in_split["test"]):
-        in_split["test"] = []
+    training = set(in_split.get("train", ()))
+    in_split |= {split: [] for split in ("val", "test") if training and training <= set(in_split[split])}
     for split, photos in in_split.items():
         labels.photo_splits |= {photo: split for photo in photos if photo not in labels.photo_splits}
     folders = {photo.parent for photo in labelled}
