@@ -14,7 +14,6 @@ from crypsis.models.graphs import assemble
 from crypsis.models.predictor import Predictor
 from crypsis.models.registry import ARCHITECTURES
 from crypsis.runtimes.libraries import onnxruntime
-from examples.onnx_predict import predict as plain_predict
 from tests.helpers import cat, small_card
 
 
@@ -85,5 +84,10 @@ def test_exports_work_in_crypsis_and_without_it(built, tmp_path):
         editor = crypsis.load(tmp_path / name, backend=backend, precision="fp32").edit(rgb)
         np.testing.assert_allclose(editor.prediction.prob, found.prob, atol=1e-3)
     assert {path.name for path in tmp_path.iterdir()} == {"m.onnx", "m.xml", "m.bin", "m.safetensors"}
-    mask, score = plain_predict(tmp_path / "m.onnx", rgb)
-    assert score == pytest.approx(found.score, abs=1e-3) and (mask == found.mask).mean() > 0.999
+    network, card, _ = modelfile.load(built[1])
+    images = built[2]
+    expected = Predictor(network, card)(images)
+    session = onnxruntime().InferenceSession(tmp_path / "m.onnx")
+    logits, scores = session.run(["logits", "score"], {"image": images.numpy()})
+    np.testing.assert_allclose(logits, expected["logits"], atol=1e-3 * expected["logits"].abs().max())
+    np.testing.assert_allclose(scores, expected["presence"].sigmoid(), atol=1e-3)
