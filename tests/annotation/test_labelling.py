@@ -66,6 +66,16 @@ def test_a_stroke_on_an_animal_ends_an_empty_scene(tmp_path):
     assert read_dataset(tmp_path).examples[0].kind == "scribble"
 
 
+def test_paint_changes_just_its_own_pixels(tmp_path):
+    put(tmp_path / "a.png", RED, BLUE)
+    page = labelling(tmp_path)
+    expected = mask(page, "a.png")
+    expected[48, 30:91], expected[40:45, 30] = True, False
+    for line in (stroke(1, LEFT, RIGHT, width=1), stroke(2, (30, 40), (30, 44), width=1)):
+        assert act(page, "a.png", line | {"name": "paint"}) == "accepted"
+    assert (read_mask(tmp_path / "crypsis-labels/masks/a.png") == expected).all()
+
+
 def test_a_mask_that_is_copied_in_is_shown_and_never_lost(tmp_path):
     put(tmp_path / "a.png", RED)
     page = labelling(tmp_path)

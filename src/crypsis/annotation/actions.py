@@ -18,9 +18,12 @@ class StaleError(CrypsisError):
 
 
 class Stroke(BaseModel):
-    """A line of the brush. The label 0 erases, 1 marks an object and 2 the background."""
+    """A line of the brush. The label 0 erases, 1 marks an object and 2 the background.
 
-    name: Literal["stroke"] = "stroke"
+    A `stroke` spreads to what looks like it. `paint` accepts the objects on the screen with only its pixels changed.
+    """
+
+    name: Literal["stroke", "paint"]
     label: Literal[0, 1, 2]
     width: float = Field(gt=0, le=30_000)
     points: list[Point] = Field(min_length=1, max_length=100_000)

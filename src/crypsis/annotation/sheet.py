@@ -13,6 +13,7 @@ from crypsis.annotation.listing import Item
 from crypsis.annotation.shapes import Shape
 from crypsis.common.errors import CrypsisError
 from crypsis.data.labels import BACKGROUND, OBJECT
+from crypsis.data.labels.objects import joined
 
 FAINTEST = 0.02  # a candidate with a lower score is not shown
 
@@ -61,7 +62,7 @@ class Sheet:
     def edited(self, action: Action) -> Label:
         """The label that an edit makes; the present one if it changes nothing."""
         change, label = action.change, self.label
-        if isinstance(change, Stroke):
+        if isinstance(change, Stroke) and change.name == "stroke":
             return self._stroked(change, action.threshold)
         if change.name in ("empty", "clear"):
             return Label(label.size, [] if change.name == "empty" else None, boxes=label.boxes)
@@ -81,6 +82,12 @@ class Sheet:
                     raise CrypsisError("it has no object to give a kind to. Mark one first.")
                 named = [_at(change.at, objects)] if change.at else objects
                 objects = [replace(one, kind=change.kind) if one in named else one for one in objects]
+            case Stroke():
+                if not (line := Shape.within(_drawn(np.zeros(label.size[::-1], np.uint8), change, 1).view(bool))):
+                    return label
+                is_object = change.label == OBJECT
+                objects = _painted_on(objects, line) if is_object else _painted_out(objects, line)
+                scribbles = scribbles and _without(scribbles, line, BACKGROUND if is_object else OBJECT)
             case Toggle():
                 toggled = _at(change.at, objects + scene.candidates)
                 is_object = toggled in objects
@@ -91,9 +98,7 @@ class Sheet:
     def _stroked(self, stroke: Stroke, threshold: float) -> Label:
         before = self.label.scribbles
         pixels = before.pixels.copy() if before else np.zeros(self.label.size[::-1], np.uint8)
-        line = np.floor([stroke.points[0], *stroke.points]).astype(np.int32)
-        cv2.polylines(pixels, [line], False, (stroke.label,), max(round(stroke.width), 1))
-        scribbles = Scribbles(pixels)
+        scribbles = Scribbles(_drawn(pixels, stroke, stroke.label))
         if not before and not scribbles.grid.any():
             return self.label
         label = replace(self.label, scribbles=scribbles if scribbles.grid.any() else None, outcome=None)
@@ -102,6 +107,28 @@ class Sheet:
         # In a review a stroke is a verdict at once, and no later prediction may change what it was drawn over.
         label = replace(label, objects=self.scene(threshold).objects if label.objects is None else label.objects)
         return replace(label, outcome=self._scene_of(label, threshold).objects) if label.scribbles else label
+
+
+def _drawn(pixels: np.ndarray, stroke: Stroke, value: int) -> np.ndarray:
+    """Draws a stroke into H×W uint8 pixels, and returns them."""
+    line = np.floor([stroke.points[0], *stroke.points]).astype(np.int32)
+    return cv2.polylines(pixels, [line], False, (value,), max(round(stroke.width), 1))
+
+
+def _painted_on(objects: list[Shape], line: Shape) -> list[Shape]:
+    """The objects, with a line and all that it overlaps as one."""
+    touched = [one for one in objects if one.overlap(line)]
+    whole = Shape.labelled(joined([*touched, line]))
+    return sorted([whole, *(one for one in objects if one not in touched)], key=lambda one: -one.area)
+
+
+def _painted_out(objects: list[Shape], line: Shape) -> list[Shape]:
+    """The objects without the pixels of a line."""
+    rests = {
+        one: Shape.within(one.pixels & ~line.pixels_in(one.box), *one.box[:2]) for one in objects if one.overlap(line)
+    }
+    kept = ((one, rests.get(one, one)) for one in objects)
+    return [replace(rest, kind=one.kind) for one, rest in kept if rest]
 
 
 def _beside(candidates: list[Shape], objects: list[Shape]) -> list[Shape]:

@@ -56,6 +56,8 @@ def grow(stroke: Region, scribbles: np.ndarray, features: np.ndarray, colours: n
     is_object = np.arange(len(samples)) < len(on_object)
     weights = np.linalg.solve(gaussian_kernel(samples, samples) + np.diag(np.concatenate(noise)), is_object)
     likeness = (gaussian_kernel(points, samples) @ weights.astype(np.float32)).reshape(GRID, GRID)
+    # Noise in the colours would leave pinholes. Closing them, unlike a blur, keeps a thin object.
+    likeness = cv2.morphologyEx(likeness, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     return window, cv2.resize(LOGIT_SCALE * (likeness - 0.5), (window.width, window.height))
 
 

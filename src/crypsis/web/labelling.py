@@ -21,7 +21,7 @@ from crypsis.models.search_rules import Effort
 from crypsis.web import answers
 
 PictureSize = Literal["thumbnail", "screen", "full"]
-SIDES: dict[PictureSize, int] = {"thumbnail": 400, "screen": 2048, "full": 8192}
+SIDES: dict[PictureSize, int] = {"thumbnail": 480, "screen": 2048, "full": 8192}
 ThresholdQuery = Annotated[float, Query(ge=0, le=1)]
 
 

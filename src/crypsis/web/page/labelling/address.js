@@ -5,7 +5,7 @@ import { Signal } from "./signal.js";
 
 export const NO_FILTERS = { search: "", holds: "", state: "", kind: "", camera: "", from: "", to: "", sample: "" };
 // `photo` is open in the editor; without one the grid shows, with its cursor `at` a photo.
-const DEFAULTS = { ...NO_FILTERS, sort: "doubt", threshold: "", photo: "", at: "" };
+const DEFAULTS = { ...NO_FILTERS, sort: "doubt", threshold: "", size: "", photo: "", at: "" };
 
 /** @typedef {typeof DEFAULTS} Address */
 

@@ -39,11 +39,12 @@ export class Card {
   constructor(item) {
     this.item = item;
     const name = make("span", { className: "name" }, make("bdi", {}, item.name));
-    const picture = make("div", { className: "thumbnail" }, this.#image, this.#outlines, this.#badge);
+    const picture = make("div", { className: "thumbnail" }, this.#image, this.#outlines);
     this.element = make(
       "div",
       { className: "card" },
       picture,
+      this.#badge,
       make("div", { className: "caption" }, name, this.#score),
     );
     this.element.dataset.key = item.key;
@@ -58,7 +59,7 @@ export class Card {
     const wanted = `${item.version} ${item.score} ${item.state === "new" && threshold()}`;
     element.dataset.state = item.state;
     element.classList.toggle("failed", item.fault !== null);
-    element.classList.toggle("found", holdsSomething(item, threshold()) === true);
+    element.classList.toggle("found", item.state === "new" && holdsSomething(item, threshold()) === true);
     element.title = [item.name, item.taken, item.fault].filter(Boolean).join("\n");
     const fault = item.fault && (item.score === null ? "Failed" : "⚠");
     const state = item.state !== "new" && STATE_NAMES[item.state];

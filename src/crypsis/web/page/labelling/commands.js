@@ -102,7 +102,9 @@ function flip(by) {
 
 function toggleChosen() {
   const outlines = board.view?.outlines ?? [];
-  const outline = board.chosen ?? (outlines.length === 1 ? outlines[0] : undefined);
+  const objects = outlines.filter((outline) => !outline.candidate);
+  const [only] = [objects, outlines].find((group) => group.length === 1) ?? [];
+  const outline = board.chosen ?? only;
   if (outline) edit({ name: "toggle", at: outline.point });
   else refuse("choose an object first, with O.");
 }
@@ -124,6 +126,7 @@ const buttons = {
   object: () => Object.assign(board, { tool: OBJECT }),
   background: () => Object.assign(board, { tool: BACKGROUND }),
   eraser: () => Object.assign(board, { tool: ERASER }),
+  paint: () => Object.assign(modes, { paints: !modes.paints }),
   finger: () => Object.assign(modes, { fingerDraws: !modes.fingerDraws }),
   hide: () => Object.assign(board, { hidden: !board.hidden }),
   brighten: () => byId("picture").classList.toggle("brightened"),
@@ -147,6 +150,7 @@ export const editorShortcuts = {
   3: buttons.eraser,
   "[": () => setBrush(Math.floor(board.brush / ZOOM_STEP)),
   "]": () => setBrush(Math.ceil(board.brush * ZOOM_STEP)),
+  p: buttons.paint,
   d: toggleBrush,
   "shift+d": toggleBrush,
   "shift+arrowleft": () => nudgeBrush(-1, 0),
@@ -162,6 +166,7 @@ export const editorShortcuts = {
   b: buttons.brighten,
   o: chooseNext,
   r: toggleChosen,
+  "shift+r": () => edit({ name: "empty" }),
   z: undo,
   "ctrl+z": undo,
   y: buttons.redo,
@@ -193,13 +198,13 @@ for (const [id, command] of Object.entries(buttons)) {
 
 addEventListener("keydown", () => address.photo && repaint());
 brushSlider.oninput = () => setBrush(brushSlider.valueAsNumber);
-strokeEnded.listen((stroke) => edit({ name: "stroke", ...stroke }));
+strokeEnded.listen((stroke) => edit({ name: modes.paints ? "paint" : "stroke", ...stroke }));
 toggled.listen((outline) => edit({ name: "toggle", at: outline.point }));
 kindGiven.listen((kind) => address.photo && edit({ name: "kind", kind, at: board.chosen?.point }));
 framePicked.listen(showFrame);
 painted.listen(() => {
   const tools = { eraser: board.tool === ERASER, object: board.tool === OBJECT, background: board.tool === BACKGROUND };
   const brighten = byId("picture").classList.contains("brightened");
-  const pressed = { ...tools, brighten, hide: board.hidden, finger: modes.fingerDraws };
+  const pressed = { ...tools, brighten, hide: board.hidden, finger: modes.fingerDraws, paint: modes.paints };
   for (const [id, isPressed] of Object.entries(pressed)) byId(id).ariaPressed = String(isPressed);
 });

@@ -12,7 +12,7 @@ const canvas = byId("canvas");
 
 /** @type {Signal<Stroke>} */
 export const strokeEnded = new Signal();
-export const modes = { spaceDown: false, fingerDraws: false };
+export const modes = { spaceDown: false, fingerDraws: false, paints: false };
 
 /** @type {Map<number, Point>} */
 const dragging = new Map(); // the pointers that pan, with their last places

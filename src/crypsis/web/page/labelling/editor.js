@@ -57,7 +57,7 @@ export function refresh() {
     const waiting = waitingFor(item.key);
     if (shown.stamp !== item.stamp) return open();
     board.picture ??= picture;
-    board.unsaved = waiting.flatMap(({ change }) => (change.name === "stroke" ? [change] : []));
+    board.unsaved = waiting.flatMap(({ change }) => ("points" in change ? [change] : []));
     if (picture && view) {
       if (board.view && view.item.version !== shown.version) {
         shown.since = Number.POSITIVE_INFINITY;

@@ -8,7 +8,8 @@ import { list, rebuild, refilter } from "./list.js";
 import { drained } from "./outbox.js";
 import { bulk, select, selected, selectionChanged, undoInGrid } from "./selection.js";
 
-const [CARD_WIDTH, CAPTION_HEIGHT] = [210, 34];
+const CARD_WIDTHS = { small: 140, "": 210, large: 320, huge: 440 }; // by the address's size
+const CAPTION_HEIGHT = 54;
 const grid = byId("grid");
 const sheet = byId("cards");
 
@@ -19,7 +20,8 @@ let anchor = 0; // where a range that Shift selects begins
 let scrollTimer = 0;
 
 function measure() {
-  const columns = Math.max(Math.floor(sheet.clientWidth / CARD_WIDTH), 2);
+  const wanted = new Map(Object.entries(CARD_WIDTHS)).get(address.size) ?? CARD_WIDTHS[""];
+  const columns = Math.max(Math.floor(sheet.clientWidth / wanted), address.size ? 1 : 2);
   const width = sheet.clientWidth / columns;
   const height = Math.round(width * 0.72) + CAPTION_HEIGHT;
   return { columns, width, height, rows: Math.ceil(grid.clientHeight / height) };
@@ -74,6 +76,13 @@ export function showGrid(key) {
 export function hideGrid() {
   placeCards(sheet, cards, []);
   select([]);
+}
+
+/** @param {number} by */
+function resize(by) {
+  const sizes = Object.keys(CARD_WIDTHS);
+  go({ size: sizes[sizes.indexOf(address.size) + by] ?? address.size }, true);
+  moveCursor(cursor);
 }
 
 const selectRange = () => select(list.photos.slice(Math.min(anchor, cursor), Math.max(anchor, cursor) + 1));
@@ -138,10 +147,15 @@ export function gridShortcuts() {
     backspace: bulk.clear,
     z: undoInGrid,
     "ctrl+z": undoInGrid,
+    "+": () => resize(1),
+    "=": () => resize(1),
+    "-": () => resize(-1),
     "/": () => byId("search").focus(),
   };
 }
 
+byId("larger").onclick = () => resize(1);
+byId("smaller").onclick = () => resize(-1);
 new ResizeObserver(render).observe(grid);
 itemsChanged.listen(render);
 polled.listen(render);

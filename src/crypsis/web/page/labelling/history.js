@@ -10,6 +10,7 @@ const ACTION_NAMES = {
   found: "as it was found",
   replaced: "from replaced/",
   stroke: "by a stroke",
+  paint: "by painting",
   accept: folder.reviewing ? "by Confirm" : "by Accept",
   empty: "by Empty",
   clear: "by Remove",

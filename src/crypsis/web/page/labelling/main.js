@@ -70,8 +70,8 @@ function showNotices() {
 moved.listen((changed) => {
   if (changed.has("photo")) endStroke();
   showFilters();
-  if (changed.size !== 1 || !changed.has("at"))
-    showView(LIST_PARTS.some((part) => /** @type {Set<string>} */ (changed).has(part)));
+  const parts = [...changed].filter((part) => part !== "at" && part !== "size"); // the grid follows those itself
+  if (parts.length) showView(parts.some((part) => LIST_PARTS.includes(part)));
 });
 relisted.listen(() => {
   showCameras();

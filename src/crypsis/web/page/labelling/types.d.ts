@@ -55,7 +55,7 @@ interface Stroke {
 
 /** What the user does to a photo. */
 type Change =
-  | ({ name: "stroke" } & Stroke)
+  | ({ name: "stroke" | "paint" } & Stroke)
   | { name: "accept" | "empty" | "clear" | "redo" }
   | { name: "undo"; of?: string }
   | { name: "kind"; kind: string; at?: Point }
