@@ -1,6 +1,6 @@
 // The server's page: it sends a photo and draws the answer, and lists the routes.
 
-const element = (id) => document.getElementById(id);
+const element = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id)); // or a plainer one
 const make = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
 
 const FAINTEST = 0.02; // no fainter candidate is drawn, as even an empty scene has a likeliest place

@@ -95,7 +95,7 @@ export class Grid {
     return number < 0 ? this.rows.length - 1 : number;
   }
 
-  rowElement({ top, height, heading, cards }) {
+  rowElement({ top, height, heading = null, cards }) {
     const [title, details] = heading ? headingOf(heading) : [];
     const element = heading
       ? make("h2", { title: joined(title, details) }, title, make("span", {}, details))

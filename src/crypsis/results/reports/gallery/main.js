@@ -6,7 +6,7 @@ import { Grid } from "./grid.js";
 import { Viewer } from "./viewer.js";
 
 const form = document.querySelector("form");
-const control = (name) => form.elements.namedItem(name);
+const control = (name) => /** @type {HTMLSelectElement} */ (form.elements.namedItem(name)); // or an input
 const order = data.events.length ? "event" : "score";
 const DEFAULTS = { search: "", show: "", camera: "", kind: "", order, threshold: data.threshold };
 
@@ -36,7 +36,7 @@ function offer(name, values) {
 
 function addressOf(openCard) {
   const changed = Object.entries(view).filter(([name, value]) => value !== DEFAULTS[name]);
-  return `#${new URLSearchParams([...changed, ...(openCard ? [["open", data.cards.indexOf(openCard)]] : [])])}`;
+  return `#${new URLSearchParams([...changed, ...(openCard ? [["open", String(data.cards.indexOf(openCard))]] : [])])}`;
 }
 
 /** Shows the view that the controls describe. */
@@ -58,8 +58,8 @@ function followControls() {
 function followAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
   for (const [name, standard] of Object.entries(DEFAULTS)) {
-    control(name).value = given.get(name) ?? standard;
-    if (control(name).selectedIndex < 0) control(name).value = standard;
+    control(name).value = given.get(name) ?? String(standard);
+    if (control(name).selectedIndex < 0) control(name).value = String(standard);
   }
   followControls();
   const [card, wasOpen] = [data.cards[given.get("open")], viewer.card];
@@ -76,7 +76,8 @@ offer("kind", kindsOf(data.cards.flatMap((card) => card.parts)));
 if (!data.events.length) control("order").querySelector("[value=event]").remove();
 
 // The slider takes any value, as the folder's threshold may be 0.975, but it moves in hundredths.
-control("threshold").addEventListener("input", ({ target }) => (target.value = Number(target.value).toFixed(2)));
+const slider = control("threshold");
+slider.addEventListener("input", () => (slider.value = Number(slider.value).toFixed(2)));
 form.addEventListener("input", ({ target }) => {
   if (target instanceof HTMLSelectElement) history.pushState(null, "", location.hash || "#"); // a step to go back to
   const keepsItsPlace = target === control("threshold") && !view.show && view.order !== "doubt";
