@@ -12,7 +12,7 @@ STROKES = [(250, 200, "left"), (520, 330, "right"), (700, 520, "left"), (480, 40
 
 
 def report(title: str, times: list[float]) -> None:
-    print(f"{title}: median {1000 * median(times):.0f} ms, slowest of {len(times)} {1000 * max(times):.0f} ms")
+    print(f"{title}: median {1000 * median(times):.0f} ms, of {[round(1000 * time) for time in times]}")
 
 
 def next_photo_seconds(page: Page) -> float:

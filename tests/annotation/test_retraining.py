@@ -13,6 +13,7 @@ from crypsis.common.files import write_file
 from crypsis.data.datasets import read_dataset
 from crypsis.inference.found import Found
 from crypsis.models.registry import DEFAULT_MODEL, locate
+from crypsis.results.records import Findings
 from tests.annotation.sitting import labelling
 from tests.helpers import crypsis_run, make_dataset, save, scene
 
@@ -65,16 +66,22 @@ def test_held_out_labels_are_of_both_sorts_and_new_to_the_old_model(tmp_path):
     for number in range(5):
         save(tmp_path / f"masks/{number}.png", np.zeros((96, 120), bool))
     examples = read_dataset(tmp_path).examples
-    held = {int(example.name) for example in choose_held_out(examples, set())}
+    held = {int(example.name) for example in choose_held_out(examples, set(), {})}
     assert sorted(number < 5 for number in held) == [False, False, True]
-    assert not held & {int(example.name) for example in choose_held_out(examples, set(map(str, held)))}
+    assert not held & {int(example.name) for example in choose_held_out(examples, set(map(str, held)), {})}
+    bursts = {example.name: str(int(example.name) // 3) for example in examples}
+    held = [int(example.name) // 3 for example in choose_held_out(examples, set(), bursts)]
+    assert len(held) == 3 and len(set(held)) == 1
 
 
 @pytest.mark.parametrize("labels", ["masks", "scribbles"])
 def test_a_model_is_right_if_it_outlines_the_object_and_no_more(tmp_path, labels):
     truth, mask = Truth.of(read_dataset(make_dataset(tmp_path, 1, (labels,))).examples[0]), scene(0)[1]
     answers = [np.roll(mask, 1, axis=0), np.zeros_like(mask), np.ones_like(mask)]
-    marks = [mark(truth, Found.from_logits(np.where(one, 4, -4).astype(np.float32), 0.9, 0.5)) for one in answers]
+    marks = [
+        mark(truth, Findings.of(Found.from_logits(np.where(one, 4, -4).astype(np.float32), 0.9, 0.5)))
+        for one in answers
+    ]
     assert [one.right for one in marks] == [True, False, False]
     assert "better than old" in compare([truth], marks[1:2], marks[:1], "old").sentence
     assert "may be chance" not in compare([truth] * 6, marks[1:2] * 6, marks[:1] * 6, "old").sentence

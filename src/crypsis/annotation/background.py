@@ -34,8 +34,11 @@ class Chores:
         with self._lock:
             self._busy, self._last_busy = self._busy - 1, time.monotonic()
 
-    def repeat(self, work: Callable[[], Iterator[None]], quiet_seconds: float) -> None:
-        """Does `work` again and again. Each of its steps waits until the user has been quiet for so long."""
+    def repeat(self, work: Callable[[], Iterator[None]], quiet_seconds: float, longest_rest: float = 15) -> None:
+        """Does `work` again and again, and rests ten times as long as it took, up to `longest_rest` seconds.
+
+        Each of its steps waits until the user has been quiet for `quiet_seconds`.
+        """
 
         def wait_for_quiet() -> bool:
             while self._busy or time.monotonic() < self._last_busy + quiet_seconds:
@@ -52,7 +55,7 @@ class Chores:
                         return
                 except (CrypsisError, OSError):
                     pass  # the page meets the same fault where it matters, and names it
-                rest = min(max(0.5, 10 * (time.thread_time() - started)), 15)
+                rest = min(max(0.5, 10 * (time.thread_time() - started)), longest_rest)
 
         self._threads.append(threading.Thread(target=loop, daemon=True))
         self._threads[-1].start()

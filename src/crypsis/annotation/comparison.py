@@ -1,6 +1,7 @@
 """Whether a new model beats the old one, on labels that neither was trained on."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from math import comb
 from pathlib import Path
@@ -15,7 +16,7 @@ from crypsis.data.datasets import Example
 from crypsis.data.labels import BACKGROUND, resize_scribbles
 from crypsis.data.labels.objects import LabelledObject, painted
 from crypsis.data.photos import upright_size
-from crypsis.inference.found import Found
+from crypsis.results.records import Findings
 
 HELD_OUT_SHARE = 0.2
 MOST_HELD_OUT = 60  # of the photos with objects, and of the empty ones
@@ -69,33 +70,41 @@ class Comparison:
     sentence: str
 
 
-def choose_held_out(examples: list[Example], trained_on: Collection[str]) -> list[Example]:
-    """A fifth of the photos with objects and a fifth of the empty ones, none of which the old model was trained on."""
-    groups: dict[bool, list[Example]] = {True: [], False: []}
-    for example in sorted(examples, key=lambda example: token(example.name)):
-        if example.source and example.kind != "present":
-            groups[bool(example.source.read_objects().objects)].append(example)
+def choose_held_out(examples: list[Example], trained_on: Collection[str], bursts: Mapping[str, str]) -> list[Example]:
+    """About a fifth of the photos with objects and of the empty ones, none of which the old model was trained on.
+
+    `bursts` gives the burst of some examples by name. Its frames look alike, so they are held out together.
+    """
+    groups: defaultdict[str, list[Example]] = defaultdict(list)
+    for example in examples:
+        if example.kind != "present":
+            groups[token(bursts.get(example.name, example.name))].append(example)
+    sorts: defaultdict[bool, list[list[Example]]] = defaultdict(list)
+    for _, group in sorted(groups.items()):
+        sorts[any(one.source and one.source.read_objects().objects for one in group)].append(group)
     held = []
-    for group in groups.values():
-        unseen = [example for example in group if example.name not in trained_on]
-        held += unseen[: min(int(HELD_OUT_SHARE * len(group)), MOST_HELD_OUT)]
+    for sort in sorts.values():
+        wanted = room = min(int(HELD_OUT_SHARE * sum(map(len, sort))), MOST_HELD_OUT)
+        for group in sort:
+            if room > 0 and len(group) <= room + wanted and not any(one.name in trained_on for one in group):
+                held += group
+                room -= len(group)
     return held
 
 
-def mark(truth: Truth, found: Found) -> Mark:
+def mark(truth: Truth, findings: Findings) -> Mark:
     """Right means: nothing in an empty scene; else an IoU of a half, or most of each class's strokes, and the kind."""
     if not truth.objects and not truth.background:
-        return Mark(not found.objects, None)
-    predicted = list(map(Shape.of, found.objects))
-    height, width = found.mask.shape
-    wanted, iou = painted(truth.objects, width, height), None
+        return Mark(not findings.objects, None)
+    predicted, width, height = list(map(Shape.of, findings.objects)), findings.width, findings.height
+    wanted, marked, iou = painted(truth.objects, width, height), painted(predicted, width, height), None
     if truth.kind == "scribble":
-        obeyed = [found.mask[wanted]] if truth.objects else []
-        obeyed += [~found.mask[truth.background.window][truth.background.pixels]] if truth.background else []
+        obeyed = [marked[wanted]] if truth.objects else []
+        obeyed += [~marked[truth.background.window][truth.background.pixels]] if truth.background else []
         right = all(share.mean() >= RIGHT_STROKE_SHARE for share in obeyed)
     else:
         boxes = [LabelledObject(one.box) for one in predicted]
-        given = painted(boxes, width, height) if truth.kind == "boxes" else found.mask
+        given = painted(boxes, width, height) if truth.kind == "boxes" else marked
         overlap = float(np.count_nonzero(given & wanted) / np.count_nonzero(given | wanted))
         right, iou = overlap >= RIGHT_IOU, overlap if truth.kind == "mask" else None
     named = max((one for one in truth.objects if one.kind), key=lambda one: one.area, default=None)

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,9 @@ from crypsis.common.files import claiming, write_file
 from crypsis.common.progress import watching
 from crypsis.data.datasets import read_dataset
 from crypsis.inference.detector import Detector
+from crypsis.models.card import model_identity
+from crypsis.models.registry import locate
+from crypsis.results.records import Findings, Result
 
 PLAN_FILE, FAILURE_FILE = "plan.txt", "failure.txt"
 INTERRUPTED = "Training was interrupted. It goes on where it stopped, unless labels have changed since."
@@ -33,6 +36,10 @@ class Lesson:
     rival: str  # the model that it must beat
     settings: dict[str, Any]
     load: Callable[[str], Detector]
+    threshold: float
+    # By an example's name, in a review. Stored results count, as they may rest on a camera's other frames too.
+    bursts: dict[str, str]
+    rivals_results: dict[str, Findings]
 
 
 def learn(lesson: Lesson, report: Report) -> Outcome:
@@ -43,21 +50,24 @@ def learn(lesson: Lesson, report: Report) -> Outcome:
     dataset = read_dataset(lesson.data, lesson.settings.get("labels", "auto"))
     held = [example for example in dataset.validation if example.kind != "present"]
     if not held and lesson.settings.get("validation") != 0:
-        held = choose_held_out(dataset.examples, set(read_outcome(Path(lesson.rival)).trained_on))
+        held = choose_held_out(dataset.examples, set(read_outcome(Path(lesson.rival)).trained_on), lesson.bursts)
     truths, names = [Truth.of(example) for example in held], {example.name for example in held}
     with watching(report):
         train(lesson.data, lesson.run, lesson.start, settings=lesson.settings, validate_on=names)
     trained_on = [example.name for example in dataset.examples if example.name not in names]
     if not truths:
         return Outcome(lesson.start, trained_on)
-    marks: list[Mark] = []
-    for model in (lesson.rival, str(lesson.run)):
-        report("Comparing the two models…", len(marks) / 2 / len(truths))
-        detector = lesson.load(model)
-        for truth in truths:
-            marks.append(mark(truth, detector.predict(truth.photo)))
-            report("Comparing the two models…", len(marks) / 2 / len(truths))
-    comparison = compare(truths, marks[: len(truths)], marks[len(truths) :], model_name(lesson.rival))
+    open_model = cache(lesson.load)
+
+    def findings(model: str, photo: Path) -> Findings:
+        return Findings.of(open_model(model).predict(photo)).at_threshold(lesson.threshold)
+
+    old, new = list[Mark](), list[Mark]()
+    for example, truth in zip(held, truths, strict=True):
+        report("Comparing the two models…", len(new) / len(truths))
+        old.append(mark(truth, lesson.rivals_results.get(example.name) or findings(lesson.rival, truth.photo)))
+        new.append(mark(truth, findings(str(lesson.run), truth.photo)))
+    comparison = compare(truths, old, new, model_name(lesson.rival))
     return Outcome(lesson.start, trained_on, comparison)
 
 
@@ -74,7 +84,7 @@ class Retraining(Job):
         elif (self.unfinished / PLAN_FILE).is_file():
             self.progress = Progress("interrupted", INTERRUPTED)
 
-    def begin(self, start: str, rival: str, use: Callable[[str], None]) -> None:
+    def begin(self, start: str, rival: str, threshold: float, use: Callable[[str], None]) -> None:
         """Trains from the model `start`. The new model is given to `use`, unless it is worse than `rival`."""
         require("train", "Training")
         labelled = [
@@ -82,7 +92,7 @@ class Retraining(Job):
         ]
         if not labelled:
             raise CrypsisError(f"{'review' if self.collection.reviewing else 'label'} a few photos first")
-        self.start(partial(self._train, start, rival, use, token(labelled, start, rival, self.settings)))
+        self.start(partial(self._train, start, rival, threshold, use, token(labelled, start, rival, self.settings)))
 
     def discard(self) -> None:
         """Cancels the training, and removes what it has made so far."""
@@ -90,7 +100,15 @@ class Retraining(Job):
         if self.progress.state == "cancelled":
             shutil.rmtree(self.unfinished, ignore_errors=True)
 
-    def _train(self, start: str, rival: str, use: Callable[[str], None], plan: str) -> str:
+    def _add_stored_results(self, lesson: Lesson) -> None:
+        identity = model_identity(locate(lesson.rival))
+        for key, item in list(self.collection.listing.items.items()):
+            if item.state is not State.NEW and isinstance(result := self.collection.findings(key), Result):
+                lesson.bursts[key] = item.burst or key
+                if result.method.model_hash == identity:
+                    lesson.rivals_results[key] = result.at_threshold(lesson.threshold)
+
+    def _train(self, start: str, rival: str, threshold: float, use: Callable[[str], None], plan: str) -> str:
         with claiming(self.runs):
             plan_file, run = self.unfinished / PLAN_FILE, self.unfinished / "run"
             if not (plan_file.is_file() and plan_file.read_text() == plan):
@@ -99,7 +117,9 @@ class Retraining(Job):
             (self.unfinished / FAILURE_FILE).unlink(missing_ok=True)
             try:
                 data = self.collection.training_set(self.unfinished / "photos")
-                outcome = self.in_process(partial(learn, Lesson(data, run, start, rival, self.settings, self.load)))
+                lesson = Lesson(data, run, start, rival, self.settings, self.load, threshold, {}, {})
+                self._add_stored_results(lesson)
+                outcome = self.in_process(partial(learn, lesson))
             except (CrypsisError, OSError) as error:
                 plan_file.unlink()  # the next try starts afresh
                 write_file(self.unfinished / FAILURE_FILE, describe(error))

@@ -72,7 +72,7 @@ class Review(Workspace):
     def start(self) -> None:
         """Starts the work that goes on by itself."""
         super().start()
-        self.chores.repeat(self._follow_verdicts, QUIET_SECONDS)
+        self.chores.repeat(self._follow_verdicts, QUIET_SECONDS, longest_rest=300)
 
     def close(self) -> None:
         """Ends all work, and leaves the reports up to date."""

@@ -104,7 +104,7 @@ class Workspace:
 
     def train(self) -> None:
         """Starts to train on the labels, unless that is under way."""
-        self.training.begin(self.first_model, self.desk.assistant.model, self.use)
+        self.training.begin(self.first_model, self.desk.assistant.model, self.threshold, self.use)
 
     def kinds(self) -> list[str]:
         """The kinds in the order of their keys: the data set's, those that the user has added, and any others."""

@@ -5,6 +5,8 @@ Kernel regression tells the stroke from the rest of that window, which counts as
 it is from the stroke. The constants were chosen on simulated strokes on training photos of defects and animals.
 """
 
+from math import hypot
+
 import cv2
 import numpy as np
 
@@ -29,7 +31,7 @@ def grow(stroke: Region, scribbles: np.ndarray, features: np.ndarray, colours: n
     """
     frame = frame_of(scribbles)
     width = 2 * cv2.distanceTransform(np.pad(stroke.inside, 1).astype(np.uint8), cv2.DIST_L2, 3).max()
-    reach = max(np.hypot(stroke.box.width, stroke.box.height), CLICK_REACH * width)
+    reach = max(hypot(stroke.box.width, stroke.box.height), CLICK_REACH * float(width))
     window = stroke.box.grown(reach, reach).within(frame)
     strokes = scribbles[window.window]
 
