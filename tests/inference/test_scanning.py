@@ -45,7 +45,7 @@ def test_a_scan_is_lazy_and_a_camera_may_reuse_its_array(detector):
 
 def test_a_result_draws_itself_at_full_size_and_never_on_another_photo(detector, tmp_path):
     large = np.asarray(Image.fromarray(cat_in_grass()[0]).resize((2560, 1920)))
-    found = detector.predict(save(tmp_path / "a.bmp", large))
+    found = detector.with_effort("fast").predict(save(tmp_path / "a.bmp", large))  # which reads it reduced
     changed = (np.asarray(found.overlay()) != large).any(axis=2)
     assert changed[found.mask].mean() > 0.99 and changed[~found.mask].mean() < 0.01
     assert Image.open(io.BytesIO(found._repr_jpeg_())).size == (900, 675)
