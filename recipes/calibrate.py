@@ -56,7 +56,12 @@ def scenes(bursts: Path) -> Iterator[Scene]:
 if __name__ == "__main__":
     model, bursts, out = sys.argv[1:]
     loaded = crypsis.load(model, many=True)
-    card = replace(loaded.card, search=SearchRules().scaled(loaded.card.preprocessing.size, 14), change=None, objects=ObjectRules(TERMS))
+    card = replace(
+        loaded.card,
+        search=SearchRules().scaled(loaded.card.preprocessing.size, 14),
+        change=None,
+        objects=ObjectRules(TERMS),
+    )
     detector = Detector(loaded.runtime, card)
     trials = list(threaded_map(lambda scene: try_scene(detector, scene), scenes(Path(bursts))))
     card = replace(card, objects=fitted(card.objects, trials, firmness=5))

@@ -100,3 +100,12 @@ def test_files_that_are_no_exports_are_named(exports, tmp_path):
     for name in ("cut.onnx", "foreign.onnx", "text.xml", "alone.xml", "cut.xml"):
         with pytest.raises(crypsis.CrypsisError, match=name.partition(".")[0]):
             crypsis.load(tmp_path / name)
+
+
+def test_each_runtime_resamples_the_positions_as_pytorch_does(exact_detector):
+    reference, openvino = (crypsis.load(backend=name, precision="fp32", device="cpu") for name in ("torch", "openvino"))
+    for shape in ((28, 42), (154, 336), (56, 700)):
+        image = exact_detector.card.preprocessing(cat(), shape)
+        expected = reference.runtime(image)["features"]
+        for detector in (exact_detector, openvino):
+            np.testing.assert_allclose(detector.runtime(image)["features"], expected, atol=2e-3)

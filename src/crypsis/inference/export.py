@@ -19,7 +19,6 @@ from crypsis.models.migration import current
 from crypsis.runtimes.faithfulness import is_faithful, probe
 from crypsis.runtimes.libraries import onnxruntime, openvino
 from crypsis.runtimes.model import Model
-from crypsis.runtimes.on_openvino import keep_antialiasing
 
 ExportPrecision = Literal["fp32", "fp16", "int8"]
 OUTPUTS = ["logits", "score"]
@@ -112,7 +111,6 @@ def _onnx_runner(graph: bytes) -> Runner:
 def _write_openvino(model: Model, precision: ExportPrecision, path: Path) -> Runner:
     core = openvino().Core()
     converted = core.read_model(_onnx_file(model, precision, insides=True))
-    keep_antialiasing(converted)
     for result in converted.get_results()[len(OUTPUTS) :]:
         converted.remove_result(result)
     converted.set_rt_info(_card(model, precision).to_json(), HEADER_KEY)

@@ -20,7 +20,7 @@ from crypsis.runtimes.faithfulness import is_faithful, probe
 from crypsis.runtimes.model import Model
 from crypsis.runtimes.runtime import RUNTIMES, Choice, Runtime, Wish, runtime_file
 
-GRAPH_VERSION = 5  # raise it when the prepared graph of an unchanged model file changes
+GRAPH_VERSION = 6  # raise it when the prepared graph of an unchanged model file changes
 TIMED_RUNS = 4
 CLEARLY_SLOWER = 1.5  # than the best so far; such a way is not timed again
 

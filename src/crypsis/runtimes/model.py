@@ -12,6 +12,8 @@ from crypsis.models.migration import current
 if TYPE_CHECKING:
     from crypsis.models.graphs import Graph
 
+LONGEST_SIDE = 4  # of an input, in sizes of the model; a search's longest is about 2.3
+
 
 @dataclass(frozen=True)
 class Model:
@@ -54,13 +56,16 @@ class Model:
         return model.SerializeToString()
 
     def graph(self, batch: int | None, int8: bool) -> "Graph":
-        """A model file's graph with its weights, for this batch or any. A model that searches takes any size."""
+        """A model file's graph with its weights, for this batch or any. A model that searches takes many sizes."""
         from crypsis.models.graphs import assemble, read_ranges
         from crypsis.runtimes.folding import fold
+        from crypsis.runtimes.positions import resample_by_products
         from crypsis.runtimes.quantisation import quantise
 
         graph = assemble(self.path, self.card)
         fold(graph, batch, None if self.card.search else self.card.preprocessing.size)
+        if rules := self.card.search:
+            resample_by_products(graph, longest=LONGEST_SIDE * rules.size // rules.stride)
         if int8:
             quantise(graph, read_ranges(self.path))
         return graph

@@ -64,14 +64,6 @@ def _settings(choice: Choice, streams: int) -> dict[str, Any]:
     }
 
 
-def keep_antialiasing(graph: Any) -> None:
-    """Mends an OpenVINO model's antialiased bicubic resizes, as of position embeddings, which it would not smooth."""
-    for node in graph.get_ops():
-        attributes = node.get_attributes() if node.get_type_name() == "Interpolate" else {}
-        if attributes.get("mode") == "cubic" and attributes["antialias"]:
-            node.set_attribute("mode", "bicubic_pillow")
-
-
 def fingerprint(wish: Wish) -> object:
     """The library's version, and the processor as it sees it."""
     if wish.device not in ("auto", "cpu") or not installed("openvino"):

@@ -6,15 +6,13 @@ standard ONNX, whose pairs of QuantizeLinear and DequantizeLinear the runtimes t
 """
 
 from collections.abc import Mapping
-from itertools import count
-from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper
 
 from crypsis.models.card import KEYS, QUERIES
 from crypsis.models.graphs import Graph
+from crypsis.runtimes.rewriting import Rewriter
 
 # Scaling the huge channels down, and their weights up, shares the rounding error between the two (SmoothQuant).
 SMOOTHING = 0.7  # the activations' part
@@ -22,26 +20,8 @@ MAX_OUTLIER = 30  # times the usual channel; a layer whose input has a larger on
 MAX_SCORE_PEAK = 16  # larger queries and keys, as in DINOv2's first block, would round too coarsely
 
 
-class _Rewriter:
-    """Collects the new nodes of a graph."""
-
-    def __init__(self, graph: Graph) -> None:
-        self.constants, self.names = graph.constants, (f"int8/{number}" for number in count())
-        self.makers = {name: node for node in graph.model.graph.node for name in node.output}
-        self.readers = {name: node for node in graph.model.graph.node for name in node.input}
-        self.nodes: list[onnx.NodeProto] = []
-
-    def add(self, operation: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
-        """Adds a node whose inputs are names or constants, and returns the name of its output."""
-        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
-        self.nodes.append(helper.make_node(operation, names, [output := next(self.names)], **attributes))
-        return output
-
-    def constant(self, value: np.ndarray | np.generic) -> str:
-        """Adds a constant, and returns its name."""
-        name = next(self.names)
-        self.constants[name] = np.asarray(value)
-        return name
+class _Rewriter(Rewriter):
+    """A rewriter that can round tensors."""
 
     def rounded(self, name: str, step: float, zero: np.generic, factor: float = 1) -> str:
         """A tensor rounded to the type of `zero`, times `factor`."""
@@ -51,7 +31,7 @@ class _Rewriter:
 
 def quantise(graph: Graph, ranges: Mapping[str, np.ndarray]) -> None:
     """Rewrites the products whose nodes are named like a range, in a graph whose constants are folded."""
-    rewriter = _Rewriter(graph)
+    rewriter = _Rewriter(graph, "int8")
     for node in graph.model.graph.node:
         name = node.name.removeprefix("encoder/")
         if name in ranges:
