@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from crypsis.common.errors import CrypsisError
-from crypsis.data.labels.kind_marks import Mark, encode_marks, kind_map, read_marks
+from crypsis.data.labels.kind_marks import Mark, encode_marks, nearest_kind, read_marks
+from crypsis.data.labels.objects import connected_pieces
 
 
 def test_a_piece_has_the_kind_of_the_mark_on_it_or_else_of_the_nearest(tmp_path):
@@ -12,14 +13,9 @@ def test_a_piece_has_the_kind_of_the_mark_on_it_or_else_of_the_nearest(tmp_path)
     mask[9:11, 9:11] = mask[0:2, 22:24] = mask[16:20, 36:40] = True
     file = tmp_path / "a.json"
     file.write_bytes(encode_marks([Mark("pit", 0.25, 0.5), Mark("ring", 0.42, 0.12), Mark("pit", 0.95, 0.9)]))
-    values, names = kind_map(mask, read_marks(file))
-    assert [names[values[place] - 1] for place in ((10, 10), (17, 2), (0, 22), (19, 39))] == [
-        "pit",
-        "ring",
-        "ring",
-        "pit",
-    ]
-    assert ((values > 0) == mask).all()
+    pieces = sorted(connected_pieces(mask), key=lambda piece: piece.box)
+    kinds = [nearest_kind(read_marks(file), piece.pixels, piece.box[:2], (40, 20)) for piece in pieces]
+    assert kinds == ["ring", "pit", "ring", "pit"]
     file.write_text("{}")
     with pytest.raises(CrypsisError, match="a.json"):
         read_marks(file)

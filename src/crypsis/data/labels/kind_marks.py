@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from crypsis.common.errors import CrypsisError
@@ -46,17 +45,3 @@ def nearest_kind(marks: Sequence[Mark], inside: np.ndarray, corner: tuple[int, i
             return mark.kind
     to_the_box = np.clip(places, 0, inside.shape[::-1]) - places
     return marks[int(np.hypot(*to_the_box.T).argmin())].kind
-
-
-def kind_map(objects: np.ndarray, marks: Sequence[Mark]) -> tuple[np.ndarray, list[str]]:
-    """Gives each connected piece of an H×W bool mask its kind. There must be a mark.
-
-    Returns H×W uint8, which is 0 outside the mask and else 1 plus a place in the list of names, and that list.
-    """
-    names = sorted({mark.kind for mark in marks})
-    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(np.ascontiguousarray(objects).view(np.uint8))
-    values = [0]
-    for number, (x, y, width, height, _) in enumerate(boxes[1:].tolist(), 1):
-        inside = numbers[y : y + height, x : x + width] == number
-        values.append(1 + names.index(nearest_kind(marks, inside, (x, y), (objects.shape[1], objects.shape[0]))))
-    return np.array(values, np.uint8)[np.asarray(numbers, np.int32)], names
