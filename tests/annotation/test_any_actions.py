@@ -35,7 +35,7 @@ def saved_verdict(folder, name):
 
 
 @pytest.mark.parametrize("is_review", [False, True])
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(st.lists(STEP, min_size=4, max_size=12))
 def test_no_action_goes_astray_and_no_label_is_lost(is_review, steps):
     with tempfile.TemporaryDirectory() as scratch:

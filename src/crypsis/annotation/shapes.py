@@ -1,7 +1,7 @@
 """Objects as the page edits them: their pixels within their box, whether a model or a person made them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import ceil
 from typing import NamedTuple, Self
 
@@ -35,7 +35,9 @@ class Shape(LabelledObject):
     @classmethod
     def of(cls, found: FoundObject) -> Self:
         """A stored or predicted object."""
-        return cls(found.box, cropped_mask(found.mask, found.box), found.kind, found=found)
+        return cls(
+            found.box, _decoded(found.mask["counts"], tuple(found.mask["size"]), found.box), found.kind, found=found
+        )
 
     @classmethod
     def labelled(cls, one: LabelledObject) -> Self:
@@ -66,6 +68,11 @@ class Shape(LabelledObject):
         """The outlines of its pieces and holes."""
         step = ceil(max(self.pixels.shape) / TRACED_SIDE)
         return trace(self.pixels[::step, ::step], step, *self.box[:2])
+
+
+@lru_cache(maxsize=8)  # each stroke needs the model's objects again
+def _decoded(counts: str, size: tuple[int, ...], box: tuple[int, int, int, int]) -> np.ndarray:
+    return cropped_mask({"counts": counts, "size": size}, box)
 
 
 def trace(marked: np.ndarray, cell: int = 1, left: int = 0, top: int = 0) -> list[Ring]:

@@ -7,7 +7,7 @@ import { make } from "./dom.js";
 import { holdsSomething, STATE_NAMES, scoreText } from "./states.js";
 
 const SVG = "http://www.w3.org/2000/svg";
-const GATHER_MILLISECONDS = 80;
+const GATHER_MILLISECONDS = 120;
 const AT_ONCE = 24;
 
 /** @type {Set<Card>} */
@@ -67,7 +67,10 @@ export class Card {
     this.#score.textContent = item.score === null ? "" : scoreText(item.score);
     if (this.drawn === wanted) return;
     this.drawn = wanted;
-    if (this.#image.getAttribute("src") !== source) this.#image.src = source;
+    // Not at once, as a card that scrolling or typing takes away again should cost the server nothing.
+    setTimeout(() => {
+      if (element.isConnected && this.#image.getAttribute("src") !== source) this.#image.src = source;
+    }, GATHER_MILLISECONDS);
     undrawn.add(this);
     if (!fetching) setTimeout(drawOutlines, GATHER_MILLISECONDS);
     fetching = true;
