@@ -102,6 +102,14 @@ def test_another_cards_photo_is_never_shown_under_a_result(review):
     assert "no longer the file" in review.collection.listing[key].fault
 
 
+def test_photos_are_found_after_they_have_moved_with_the_output_folder(review):
+    Path("elsewhere").mkdir()
+    for name in ("card", "out"):
+        Path(name).rename(Path("elsewhere", name))
+    page = reviewing("elsewhere/out")
+    assert page.collection.original(key_of(page, "right.png")).file.samefile("elsewhere/card/right.png")
+
+
 def test_a_folder_of_0_2_0_opens_unchanged_with_its_videos_frames():
     shutil.copytree(Path(toy.__file__).with_name("written_by_0_2_0") / "out", "out")
     before, page = contents(Path("out")), reviewing("out")

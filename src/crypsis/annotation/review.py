@@ -77,6 +77,8 @@ class Review(Workspace):
     def close(self) -> None:
         """Ends all work, and leaves the reports up to date."""
         self.predicting.cancel()
+        if self.collection.reports_lag:
+            note("Bringing the reports up to date with your verdicts")
         super().close()
         list(self._follow_verdicts())
         if self.collection.reports_lag and self.notices:

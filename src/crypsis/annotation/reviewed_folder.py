@@ -124,12 +124,12 @@ class ReviewedFolder(Collection):
     def original(self, key: str) -> Original:
         """The photo's file, or its video. Raises `CrypsisError` if it is away, or another is at its path."""
         source = self.records[self.listing[key].key].source
-        file = Path(source.file)
-        if not file.is_file():
-            raise CrypsisError(f"{file} is away. Bring it back, or predict its new place into this folder")
-        if source.stamp and not _is_same_content(source, Stamp.of(source.file)):
-            raise CrypsisError(f"{file} is no longer the file that this result is of")
-        return Original(file, source.name + file.suffix)
+        for file in (Path(source.file), self.folder.parent / source.path):  # it may have moved with the output folder
+            if file.is_file() and _is_same_content(source, file, Stamp.of(str(file))):
+                return Original(file, source.name + file.suffix)
+        if Path(source.file).is_file():
+            raise CrypsisError(f"{source.file} is no longer the file that this result is of")
+        raise CrypsisError(f"{source.file} is away. Bring it back, or predict its new place into this folder")
 
     def photo(self, key: str, min_side: int | None) -> Photo:
         """The photo's pixels. While the photo is away, a picture of it in the folder stands in."""
@@ -252,9 +252,9 @@ def _key(record: Record) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _is_same_content(source: Source, stamp: Stamp) -> bool:
-    if stamp == source.stamp:
+def _is_same_content(source: Source, file: Path, stamp: Stamp) -> bool:
+    if source.stamp in (None, stamp):
         return True
     if source.sha256:
-        return file_hash(Path(source.file)) == source.sha256
+        return file_hash(file) == source.sha256
     return source.stamp is not None and stamp[:2] == source.stamp[:2]

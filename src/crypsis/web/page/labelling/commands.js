@@ -30,7 +30,7 @@ function tied(change) {
   const { item, version } = visit;
   const since = change.name === "empty" ? (visit.pictureSince ?? Number.POSITIVE_INFINITY) : visit.since;
   const isReady = board.view || (change.name === "empty" && board.picture && !waitingFor(item.key).length);
-  if (!isReady) return void refuse(`${item.name} is not ready.`);
+  if (!isReady) return void refuse(`${item.name} ${visit.fault ? "cannot be shown" : "is not ready"}.`);
   const isDecision = ["accept", "empty", "kind", "clear"].includes(change.name);
   if (isDecision && performance.now() - since < GLIMPSE_MILLISECONDS) {
     return void refuse(`${item.name} had only just appeared. Press again if you mean it.`);

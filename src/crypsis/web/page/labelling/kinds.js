@@ -3,7 +3,7 @@
 import { ask, messageOf } from "./api.js";
 import { currentStatus, poll, polled } from "./catalogue.js";
 import { byId, make } from "./dom.js";
-import { tell } from "./notices.js";
+import { refuse, tell } from "./notices.js";
 import { Signal } from "./signal.js";
 
 const KEYS = [..."4567890"]; // 1, 2 and 3 are the brushes
@@ -23,11 +23,10 @@ function askForKind() {
 
 /** @returns {import("./keys.js").Shortcuts} */
 export function kindShortcuts() {
-  const keyed = currentStatus().kinds.slice(0, KEYS.length);
-  return {
-    ...Object.fromEntries(keyed.map((kind, place) => [KEYS[place], () => kindGiven.send(kind)])),
-    k: askForKind,
-  };
+  const { kinds } = currentStatus();
+  const give = (/** @type {number} */ place) =>
+    place < kinds.length ? kindGiven.send(kinds[place]) : refuse(`no kind has the key ${KEYS[place]}. K adds one.`);
+  return { ...Object.fromEntries(KEYS.map((key, place) => [key, () => give(place)])), k: askForKind };
 }
 
 let shown = "";
