@@ -13,6 +13,7 @@ from crypsis.annotation.convert import convert
 from crypsis.annotation.simulate import simulate_folder
 from crypsis.common.errors import CrypsisError
 from crypsis.data.datasets import Example
+from crypsis.data.photos import read_photo
 from crypsis.inference.detector import Detector
 from crypsis.inference.regions import Box
 from crypsis.models.card import Card
@@ -22,10 +23,10 @@ from crypsis.training.boxes import _object_likeness
 from crypsis.training.cache import DiskCache
 from crypsis.training.corpus import Corpus, gather
 from crypsis.training.crops import zoomed
-from crypsis.training.kinds import Sample, fitted_head, kinds_by_photo, learn_kinds
+from crypsis.training.kinds import Sample, _AtObjects, fitted_head, kinds_by_photo, learn_kinds
 from crypsis.training.scene import Scene
 from crypsis.training.settings import resolve_settings
-from crypsis.training.sizing import sized_to_photos, with_enough_steps
+from crypsis.training.sizing import with_enough_steps, with_matched_search
 from crypsis.training.splitting import held_out_cameras
 from crypsis.training.tiling import Extent, finer_search
 from tests.helpers import TINY_LYNX, iou, save
@@ -86,6 +87,12 @@ def test_kinds_are_learnt_from_any_label_and_named_in_every_answer(tmp_path, lab
     unnamed = plain.predict(rgb)
     assert (found.mask == unnamed.mask).all() and unnamed.objects[0].kind is None and "kind" not in unnamed.table()[0]
     assert (np.asarray(found.overlay()) != np.asarray(unnamed.overlay())).any()
+
+
+def test_kinds_are_learnt_without_sweeping_the_empty_tiles():
+    detector, photo = toy(), read_photo(discs(4000, 3000, (300, 300, 40)))
+    seen = detector.search(photo, _AtObjects([Box(260, 260, 340, 340)]))
+    assert len(seen.wide) == 2 and seen.logits.max() > 0
 
 
 def test_kind_scores_are_chances():
@@ -179,11 +186,10 @@ def test_a_zoom_shows_one_object_as_a_close_look_would():
 
 
 def test_a_run_from_scratch_fits_a_small_set_unless_told_otherwise():
-    def fitted(photos, side, **overrides):
-        settings = resolve_settings(None, {"scratch": True} | overrides)
-        settings, card = sized_to_photos(settings, NAMED["lynx-small"], [side] * photos, 14)
-        largest = max(effort.again for effort in card.search.efforts.values())
-        return with_enough_steps(settings, photos, 1).batch, settings.tuned.epochs, card.preprocessing.size, largest
+    def batch(photos, **overrides):
+        return with_enough_steps(resolve_settings(None, {"scratch": True} | overrides), photos, 1).batch
 
-    assert fitted(200, 378) == (4, 10, 280, 280) and fitted(2000, 800) == (8, "auto", 448, 504)
-    assert fitted(200, 330, batch=8, size=448) == fitted(200, 330, scratch=False) == (8, "auto", 448, 504)
+    assert (batch(200), batch(2000), batch(200, batch=8), batch(200, scratch=False)) == (4, 8, 8, 8)
+    card = NAMED["lynx-small"]
+    standard = with_matched_search(card, 448).search.efforts["standard"]
+    assert (standard.glance, standard.close, standard.again) == (448, 448, 0) and with_matched_search(card, 224) == card

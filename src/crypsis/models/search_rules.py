@@ -76,15 +76,6 @@ class SearchRules:
         efforts = {name: scale(effort) for name, effort in self.efforts.items()}
         return replace(self, efforts=efforts, size=size, stride=stride)
 
-    def up_to(self, size: int) -> "SearchRules":
-        """The rules for a model that has seen no larger input than this."""
-
-        def limit(effort: EffortRules) -> EffortRules:
-            sizes: dict[str, Any] = {name: min(getattr(effort, name), size) for name in SIZES}
-            return replace(effort, **sizes)
-
-        return replace(self, efforts={name: limit(effort) for name, effort in self.efforts.items()}, size=size)
-
     @classmethod
     def from_fields(cls, efforts: dict[str, dict[str, Any]], **others: Any) -> "SearchRules":
         """The inverse of `dataclasses.asdict`."""

@@ -26,11 +26,6 @@ PhaseName = Literal["frozen", "tuned"]
 SORTED_TOGETHER = 12  # batches, whose photos are regrouped by shape
 
 
-def relative_cost(size: float) -> float:
-    """Roughly the time that a photo takes at this input size, beside one at 224 pixels."""
-    return (size / 224) ** 2.3
-
-
 @dataclass(frozen=True)
 class Step:
     """One update of the network: its place in the run, its input size and its photos."""
@@ -47,7 +42,7 @@ class Step:
     def cost(self) -> float:
         """Roughly in proportion to its time, for the progress bar."""
         share = 1 if self.phase == "tuned" else 0.7 if self.epoch == 1 else 0.2  # the first epoch fills the cache
-        return len(self.indices) * relative_cost(self.size) * share
+        return len(self.indices) * (self.size / 224) ** 2.3 * share
 
 
 @dataclass

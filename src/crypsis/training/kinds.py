@@ -18,7 +18,7 @@ from crypsis.inference.search import Guide, View
 from crypsis.models.kind_head import KindHead
 from crypsis.training.corpus import Corpus
 
-PHOTOS_PER_KIND = 50  # more add little to a linear classifier, and each costs a search
+PHOTOS_PER_KIND = 40  # more add little to a linear classifier, and each costs a search
 OBJECTS_PER_PHOTO = 8  # of each kind
 RIDGE = 1.0  # beside descriptions with a total variance of 1
 SHARPNESSES = np.geomspace(1, 30, 40)  # that are tried, from the ridge's outputs to logits

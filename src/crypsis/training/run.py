@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from math import sqrt
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,7 @@ from crypsis.training.finish import finish
 from crypsis.training.kinds import kinds_by_photo
 from crypsis.training.machine import Machine
 from crypsis.training.settings import Settings, resolve_settings
-from crypsis.training.sizing import sized_to_photos, with_enough_steps
+from crypsis.training.sizing import with_enough_steps, with_matched_search
 from crypsis.training.tiling import finer_search
 from crypsis.training.trainer import Trainer
 
@@ -82,10 +81,10 @@ def run_training(
         if not any(corpus.kinds[index] == "empty" for index in training):
             note(NO_EMPTY_SCENES)
         shares = {index: epoch_share(chosen, corpus.examples[index].name, corpus.kinds[index]) for index in training}
-        sides = [sqrt(corpus.frame_of(index).area) for index in training]
-        chosen, card = sized_to_photos(chosen, card, sides, network.stride)
         chosen = with_enough_steps(chosen, len(training), machine.processes)
         steps = plan(chosen, shares, card.preprocessing.size, machine.processes, corpus.aspects)
+        if chosen.match_search and steps:
+            card = with_matched_search(card, steps[-1].size)
         if machine.rank == 0:
             graphs_of(network, card)  # now, so that an encoder without a graph wastes no training
         trainer = Trainer(network, chosen, Sampler(corpus, chosen, training, network.stride), machine)

@@ -145,8 +145,8 @@ class Settings(Section):
     """The side of the input, a multiple of the network's stride. By default it is the model's."""
     keep_aspect: bool = False
     """Whether tuning batches photos of like shape, instead of squashing all to squares."""
-    follow_photos: bool = False
-    """Whether small photos get smaller sizes and more automatic epochs, unless you give `size` or `tuned.sizes`."""
+    match_search: bool = False
+    """Whether the model's standard search takes its looks at the size that training ends at, if that is larger."""
     tiles: bool = False
     """Whether photos are also cut into tiles, and the model sweeps as finely, if many objects are small beside them."""
     least_size: Part = 1
@@ -211,8 +211,6 @@ def resolve_settings(
     preset = _merged(preset, from_scratch) if chosen.get("scratch") else preset
     if "batch" in chosen:
         preset.pop("least_steps", None)
-    if "size" in chosen or (isinstance(chosen.get("tuned"), dict) and "sizes" in chosen["tuned"]):
-        preset.pop("follow_photos", None)
     return validated(Settings, _merged(_narrowed(preset, earlier) if earlier else preset, chosen))
 
 

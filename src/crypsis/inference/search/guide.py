@@ -3,6 +3,7 @@
 import numpy as np
 
 from crypsis.inference.regions import Box, Region
+from crypsis.inference.search.views import View
 from crypsis.models.search_rules import Effort, EffortRules
 
 
@@ -15,6 +16,10 @@ class Guide:
     def effort(self, name: Effort, usual: EffortRules) -> EffortRules:
         """How much to look at this photo."""
         return usual
+
+    def tiles(self, views: list[View]) -> list[View]:
+        """Those tiles of a large photo that are to be looked at."""
+        return views
 
     def places(self, frame: Box) -> list[Box]:
         """Further candidates, in the pixels of a photo with this frame. Each gets a close look."""

@@ -28,7 +28,7 @@ def search(viewer: Viewer, effort_name: Effort, guide: Guide) -> Seen:
 
     effort = guide.effort(effort_name, rules.efforts[effort_name])
     parts = [view for source in SOURCES for view in source(frame, effort, rules)]
-    wide = viewer.look([View(frame, effort.glance), *parts])
+    wide = viewer.look([View(frame, effort.glance), *guide.tiles(parts)])
     if len(wide) == 1 and effort.again and _leaves_doubt(wide[0], rules):
         wide += viewer.look([View(frame, effort.again)])
     overview = merge.overview(wide, frame)
