@@ -8,7 +8,8 @@ from scenes import crop_pairs, single_animals, two_animals
 import crypsis
 from crypsis.common.parallel import threaded_map
 
-model, effort = [*sys.argv[1:], *["lynx-small", "standard"][len(sys.argv) - 1 :]]
+model = sys.argv[1] if len(sys.argv) > 1 else "lynx-small"
+effort = sys.argv[2] if len(sys.argv) > 2 else "standard"
 detector, random = crypsis.load(model, effort=effort, many=True), np.random.default_rng(0)
 
 

@@ -17,8 +17,8 @@ from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import read_dataset, read_unlabelled
 from crypsis.data.photos import read_photo
 from crypsis.inference.detector import Detector
-from crypsis.models.card import HEADER_KEY
-from crypsis.models.registry import locate
+from crypsis.models.card import HEADER_KEY, Card
+from crypsis.models.registry import NAMED, locate
 from crypsis.models.search_rules import ObjectRules, SearchRules, Term
 from crypsis.training.calibration import fitted, try_scene
 from crypsis.training.corpus import Scene, held_out
@@ -27,9 +27,9 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 from scenes import crop_pairs, data, large_scene, two_animals, validation
 
 TERMS = {
-    "peak": Term(0, -6, 12),
-    "close_mean": Term(0, -6, 8),
-    "wide_mean": Term(0, -6, 6),
+    "peak": Term(0, -8, 16),
+    "close_mean": Term(0, -8, 10),
+    "wide_mean": Term(0, -8, 8),
     "wide_presence": Term(0, -5, 5),
     "close_presence": Term(0, -5, 5),
     "relative_size": Term(0, -6, 0),
@@ -53,15 +53,19 @@ def scenes(bursts: Path) -> Iterator[Scene]:
     yield from (large_scene(random).scene() for _ in range(8))
 
 
+def search_for(card: Card) -> SearchRules:
+    """The usual rules at the model's size. lynx-base was not trained on small views, so its standard ones are larger."""
+    rules = SearchRules().scaled(card.preprocessing.size, 14)
+    if card.encoder != NAMED["lynx-base"].encoder:
+        return rules
+    standard = replace(rules.efforts["standard"], glance=392, close=448, again=504, agreement=0.7)
+    return replace(rules, efforts={**rules.efforts, "standard": standard})
+
+
 if __name__ == "__main__":
     model, bursts, out = sys.argv[1:]
     loaded = crypsis.load(model, many=True)
-    card = replace(
-        loaded.card,
-        search=SearchRules().scaled(loaded.card.preprocessing.size, 14),
-        change=None,
-        objects=ObjectRules(TERMS),
-    )
+    card = replace(loaded.card, search=search_for(loaded.card), objects=ObjectRules(TERMS), change=None, origin=None)
     detector = Detector(loaded.runtime, card)
     trials = list(threaded_map(lambda scene: try_scene(detector, scene), scenes(Path(bursts))))
     card = replace(card, objects=fitted(card.objects, trials, firmness=5))

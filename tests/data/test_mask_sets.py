@@ -222,7 +222,7 @@ def test_every_command_reads_a_file_as_its_set_decides(tmp_path):
     decided = "0 is background; 255 is an unlabelled border; all 2 ids or class values from 8 to 15 are object"
     assert report.encodings == {f"mask, PNG L: {decided}": 2}
     store = LabelStore(tmp_path / "set")
-    assert [store.mask(key).any() for key in store.photos] == [True, False]
+    assert [store.shown(key, "masks").read_mask().objects.any() for key in store.entries] == [True, False]
     simulate_folder(tmp_path / "set/masks", tmp_path / "strokes", 0)
     assert not read_scribbles(tmp_path / "strokes/1.png")[CLASSES[1] > 0].any()
     for number, classes in enumerate((CLASSES[0], CLASSES[3])):

@@ -72,10 +72,14 @@ def test_report_keeps_its_lines_and_pictures(old, away):
 
 @pytest.mark.usefixtures("detector")
 @pytest.mark.parametrize("folder", ["card", "renamed"])
-def test_the_shipped_model_goes_on_with_it(old, folder, monkeypatch):
+def test_its_own_model_goes_on_with_it(old, folder, monkeypatch):
     masks = contents(OUT / "masks")
     Path("card").rename(folder)
     monkeypatch.setattr(crypsis.Detector, "predict", toy.never)
+    with pytest.raises(crypsis.CrypsisError, match="--overwrite"):  # today's lynx-small has other weights
+        crypsis.predict(folder, "out")
+    old_hash = json.loads((OUT / "run.json").read_text())["model_hash"]
+    monkeypatch.setattr("crypsis.batch.run.model_identity", lambda _: old_hash)
     assert crypsis.predict(folder, "out").summary.with_objects == 4
     fields = set(DOCUMENTED) - {"path", "error"}
     assert documented(records(OUT), fields) == documented(old, fields) and contents(OUT / "masks") == masks

@@ -38,7 +38,8 @@ def test_the_api_gives_what_python_gives(client, detector):
 def test_a_request_chooses_its_effort(client, detector):
     photo = encode_image(cat(), ".png")
     answer = client.post("/predict?effort=fast", content=photo).json()
-    assert answer["score"] == detector.with_effort("fast").predict(cat()).score != detector.predict(cat()).score
+    fast, standard = (detector.with_effort(effort).predict(cat()).objects[0] for effort in ("fast", "standard"))
+    assert answer["objects"][0]["area"] == fast.area != standard.area
     assert "preview" not in answer and "kind" in answer["objects"][0]
     assert client.post("/predict?effort=most", content=photo).status_code == 422
 

@@ -101,14 +101,27 @@ def corrected(objects: list[Shape], candidates: list[Shape], scribbles: Scribble
 
     changed = (before > 0) != (after > 0)
     affected = set(np.unique(np.maximum(before, after)[changed]).tolist())
-    result = []
+    result, redrawn = [], []
     for group in groups:
         members = [objects[number - 1] for number in sorted(group) if number <= len(objects)]
         if len(group) == 1 and not group & affected and members and not scribbles.pixels[members[0].window].any():
             result += members
         elif shape := _redrawn(members, np.isin(after, list(group)), after, changed, logits, scribbles):
-            result.append(shape)
+            redrawn.append((shape, members))
+    for place, (shape, members) in enumerate(redrawn):
+        others = result + [later for later, _ in redrawn[place + 1 :]]
+        result += filter(None, [_without_gains_on(others, shape, members)])
     return sorted(result, key=lambda shape: -shape.area)
+
+
+def _without_gains_on(others: list[Shape], shape: Shape, members: list[Shape]) -> Shape | None:
+    """A redrawn shape less what it has newly taken of other objects, as two can share a cell of the grid."""
+    box = Box(*shape.box)
+    if not (near := [one for one in others if box.within(Box(*one.box)).area]):
+        return shape
+    had = joined(list(members)).pixels_in(box) if members else False
+    trimmed = Shape.within(shape.pixels & (had | ~joined(list(near)).pixels_in(box)), box.x0, box.y0)
+    return trimmed and replace(trimmed, kind=shape.kind)
 
 
 def _numbered(objects: list[Shape], scribbles: Scribbles) -> np.ndarray:

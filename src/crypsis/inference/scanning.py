@@ -10,11 +10,10 @@ from itertools import repeat
 from pathlib import Path
 from typing import cast
 
-import cv2
 import numpy as np
 from PIL import Image
 
-from crypsis.common.errors import CrypsisError
+from crypsis.common.errors import CrypsisError, is_out_of_memory
 from crypsis.common.parallel import threaded_map
 from crypsis.common.progress import note
 from crypsis.data.frames import Frame
@@ -57,7 +56,9 @@ def scan(
             found = predict(picture.source, picture.company)
         except CrypsisError as error:
             return error
-        except (MemoryError, cv2.error):
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
             return CrypsisError(f"{picture.video or picture.name}: out of memory")
         assert found.origin
         found.origin = replace(found.origin, name=picture.name)

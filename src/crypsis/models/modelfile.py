@@ -41,7 +41,9 @@ def build(card: Card, pretrained: bool) -> tuple[Network, Card]:
         source = replace(card.hub or HubFile("", None), repository=hub_repository(card.encoder))
         weights = hub.fetch(source)
         source = replace(source, revision=weights.parent.name, sha256=source.sha256 or file_hash(weights))
-    return network_type(card.encoder, weights, options), replace(card, options=options.model_dump(), hub=source)
+    network = network_type(card.encoder, weights, options)
+    search = card.search and card.search.scaled(card.search.size, network.stride)
+    return network, replace(card, options=options.model_dump(), hub=source, search=search)
 
 
 def hub_keys(network: Network) -> set[str]:

@@ -61,7 +61,7 @@ class SearchRules:
     share_again: float = 0.55  # of a further close look in the blend with all earlier ones
     overlap: float = 0.12  # of two neighbouring tiles, at least
     rejected: float = 0.0  # a close look with a lower presence logit has settled its candidate
-    sure_peak: float = 6.0  # a glance with no higher logit leaves doubt
+    sure_peak: float = 8.0  # a glance with no higher logit leaves doubt
     sure_empty: float = -3.0  # unless its presence logit is below this
 
     def scaled(self, size: int, stride: int) -> "SearchRules":

@@ -60,6 +60,7 @@ def finish(
     card = replace(card, kinds=learn_kinds(detector, corpus, kinds, validation))
     shown = validation or training
     scenes = [corpus[shown[place]] for place in np.unique(np.linspace(0, len(shown) - 1, SAMPLES).astype(int))]
+    detector.runtime.concurrency = 1  # looks in a fixed order give the same means on every run
     with measuring_ranges(finished) as ranges:
         masks = [detector.predict(scene.rgb).mask for scene in scenes]
         detector.glance(read_photo(EXAMPLE_PHOTO).rgb)  # int8 is judged on this photo, so the ranges must hold it
