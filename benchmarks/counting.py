@@ -25,7 +25,7 @@ pairs = two_animals(random)
 both = [scene.tally(found)[1] == 2 for scene, found in zip(pairs, predicted(pairs), strict=True)]
 print(f"two animals: {sum(both)} of {len(both)} give both as objects of their own")
 
-crops = crop_pairs(random) + crop_pairs(random)
+crops = crop_pairs(random, least=200) + crop_pairs(random, least=200)
 scores = np.array([found.score for found in predicted(crops)])
 occupied = np.array([scene.kind == "mask" for scene in crops])
 shown = scores >= detector.threshold

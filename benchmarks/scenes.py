@@ -31,7 +31,7 @@ def pieces(scene: Scene) -> int:
 
 
 def crop_pairs(random: Random, least: int = 300) -> list[Scene]:
-    """For each photo that allows it, a crop without the animal and one with it, with sides of `least` px or more."""
+    """For each photo that allows it, a crop without the animal and one with it, with sides from about `least` px."""
     pairs = []
     for scene in validation():
         empty = empty_crop(scene, random, least / min(scene.label.shape), 0.8)

@@ -54,7 +54,7 @@ def scenes(bursts: Path) -> Iterator[Scene]:
 
 
 def search_for(card: Card) -> SearchRules:
-    """The usual rules at the model's size. lynx-base was not trained on small views, so its standard ones are larger."""
+    """The usual rules at the model's size; larger ones for lynx-base, which was not trained on small views."""
     rules = SearchRules().scaled(card.preprocessing.size, 14)
     if card.encoder != NAMED["lynx-base"].encoder:
         return rules

@@ -83,9 +83,7 @@ class Card:
         if version > FORMAT:
             raise CrypsisError(f"{path} was written by a newer Crypsis; upgrade to open it")
         if version < 3:
-            fields = _from_format_2(fields)
-        if "second_look" in fields:
-            fields = _with_search(fields)
+            fields = _with_search(_from_format_2(fields))
         fields["preprocessing"] = Preprocessing(**fields["preprocessing"])
         fields["hub"] = fields["hub"] and HubFile(**fields["hub"])
         fields["search"] = fields["search"] and SearchRules.from_fields(**fields["search"])
@@ -104,16 +102,12 @@ def _from_format_2(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _with_search(fields: dict[str, Any]) -> dict[str, Any]:
     """Formats 1 and 2 left the search to the code, which took two looks of the model's size."""
-    is_shipped = bool(fields.pop("map_support", None))
-    fields["preprocessing"].pop("detail", None)
     search = None
     if fields.pop("second_look"):
         size, patch = fields["preprocessing"]["size"], re.search(r"patch(\d+)", fields["encoder"])
         rules = SearchRules(keeps_aspect=False).scaled(size, int(patch[1]) if patch else 16)
         standard = replace(rules.efforts["standard"], glance=size, close=size, again=0)
-        search = asdict(
-            SearchRules() if is_shipped else replace(rules, efforts={**rules.efforts, "standard": standard})
-        )
+        search = asdict(replace(rules, efforts={**rules.efforts, "standard": standard}))
     objects = ObjectRules() if fields["presence_shift"] is None else ObjectRules.with_presence()
     return fields | {"search": search, "objects": asdict(objects)}
 

@@ -42,7 +42,7 @@ def _usual_efforts() -> dict[str, EffortRules]:
         "fast": EffortRules(224, 266, candidates=2, faint=-3.0),
         "standard": EffortRules(280, 336, 420, tile=336, check=196, sweeps=(3.6,), least_zoom=2.4, detail=3000),
         "thorough": EffortRules(
-            448, 448, 504, 0.95, 8, tile=336, check=280, sweeps=(4.0, 2.0), least_zoom=1.4, detail=6000
+            448, 448, 504, 0.95, 8, faint=-8.0, tile=336, check=280, sweeps=(4.0, 2.0), least_zoom=1.4, detail=6000
         ),
     }
 
