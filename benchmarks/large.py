@@ -26,10 +26,10 @@ with scratch() as work:
         for effort in efforts:
             counts[effort] += scene.tally(detector.with_effort(effort).predict(path))
     for effort, (found, _, false) in counts.items():
-        elapsed, memory = predict(work / "timed", "-m", model, "--effort", effort)
+        elapsed, _ = predict(work / "timed", "-m", model, "--effort", effort)
         print(
             f"{effort}: {found:.0f} of {6 * SCENES} animals found, {false / SCENES:.1f} false objects a scene, "
-            f"{elapsed / TIMED:.2f} s a scene, {memory:.2f} GB"
+            f"{elapsed / TIMED:.2f} s a scene"
         )
     if rival := os.environ.get("CRYPSIS_RIVAL"):
 

@@ -18,7 +18,7 @@ for column, (axes, metric) in enumerate(zip(figure.subplots(1, 2), ("S", "weight
         axes.plot(*point, "o", color="tab:blue" if name.startswith("lynx") else "tab:grey")
         axes.annotate(name.replace(", ", ",\n"), point, (0, 7), textcoords="offset points", ha="center", fontsize=8)
     axes.set(xscale="log", xlabel="CPU time a photo, in baselines", ylabel=f"{metric} on CAMO")
-    axes.set_xticks([0.1, 0.2, 0.5, 1], ["0.1", "0.2", "0.5", "1"])
+    axes.set_xticks([0.05, 0.1, 0.2, 0.5, 1], ["0.05", "0.1", "0.2", "0.5", "1"])
     axes.margins(0.2)
     axes.grid(alpha=0.3)
 save_chart(DOCS / "accuracy-and-time.png", figure)
