@@ -103,7 +103,8 @@ def _from_format_2(fields: dict[str, Any]) -> dict[str, Any]:
 def _with_search(fields: dict[str, Any]) -> dict[str, Any]:
     """Formats 1 and 2 left the search to the code, which took two looks of the model's size."""
     search = None
-    if fields.pop("second_look"):
+    is_rotary = re.search("rope|dinov3", fields["encoder"])  # such a graph is right at one size only
+    if fields.pop("second_look") and not is_rotary:
         size, patch = fields["preprocessing"]["size"], re.search(r"patch(\d+)", fields["encoder"])
         rules = SearchRules(keeps_aspect=False).scaled(size, int(patch[1]) if patch else 16)
         standard = replace(rules.efforts["standard"], glance=size, close=size, again=0)

@@ -43,6 +43,8 @@ def build(card: Card, pretrained: bool) -> tuple[Network, Card]:
         source = replace(source, revision=weights.parent.name, sha256=source.sha256 or file_hash(weights))
     network = network_type(card.encoder, weights, options)
     search = card.search and card.search.scaled(card.search.size, network.stride)
+    if getattr(network.encoder, "rope", None) is not None:
+        search = None  # the graph of rotary positions is right only at the size that it was traced at
     return network, replace(card, options=options.model_dump(), hub=source, search=search)
 
 
