@@ -33,9 +33,7 @@ def describe(seen: Seen, region: Region, close: Look) -> np.ndarray:
 def _features_under(region: Region, look: Look, shown: Box) -> np.ndarray:
     """The mean of a look's features under a region, as a unit vector. `shown` is where the look lies on the map."""
     assert look.features is not None
-    shared = region.box.within(shown)
-    on_grid = shared.moved(-shown.x0, -shown.y0).rescaled(shown, frame_of(look.features[0]))
-    inside = region.inside[shared.moved(-region.box.x0, -region.box.y0).window].astype(np.float32)
-    cover = cv2.resize(inside, (on_grid.width, on_grid.height), interpolation=cv2.INTER_AREA) + 1e-3
+    on_grid, inside = region.seen_in(shown, frame_of(look.features[0]))
+    cover = cv2.resize(inside.astype(np.float32), (on_grid.width, on_grid.height), interpolation=cv2.INTER_AREA) + 1e-3
     mean = (look.features[:, on_grid.y0 : on_grid.y1, on_grid.x0 : on_grid.x1] * cover).sum(axis=(1, 2))
     return mean / max(float(np.linalg.norm(mean)), 1e-6)

@@ -9,17 +9,29 @@ import numpy as np
 from crypsis.inference.regions import Region, find_regions, frame_of
 from crypsis.inference.search import Look, Seen
 from crypsis.inference.search.sources import PEAK_DROP
+from crypsis.models.change_rules import ChangeRules
 from crypsis.models.search_rules import ObjectRules
 
 LEAST_COVER = 0.7  # of a region's box, for a close look to count as that region's own
 
 
+class Weighable:
+    """Evidence whose attributes a card's rules weigh by name."""
+
+    def clipped(self, rules: ObjectRules | ChangeRules) -> list[float]:
+        """The value for each of the rules' terms, within its range."""
+        return [min(max(getattr(self, name), term.low), term.high) for name, term in rules.terms.items()]
+
+    def weighed(self, rules: ObjectRules | ChangeRules) -> float:
+        """The rules' constant plus their terms, as a logit."""
+        return rules.constant + float(np.dot([term.weight for term in rules.terms.values()], self.clipped(rules)))
+
+
 @dataclass(frozen=True)
-class Evidence:
+class Evidence(Weighable):
     """What speaks for a region being an object. A model's card weighs these by name."""
 
     peak: float  # its highest logit
-    mean: float  # of its logits
     wide_mean: float  # of its logits in the wide looks
     close_mean: float  # of its logits in its own close looks; without any, in the wide looks
     wide_presence: float  # the presence logit of the wide look that marks it most
@@ -28,13 +40,9 @@ class Evidence:
     size: float  # the logarithm of its area over that of the smallest wide look
     tiles: float  # the logarithm of one more than their number, as each is a chance for a false alarm
 
-    def clipped(self, rules: ObjectRules) -> list[float]:
-        """The value for each of the rules' terms, within its range."""
-        return [min(max(getattr(self, name), term.low), term.high) for name, term in rules.terms.items()]
-
     def logit(self, rules: ObjectRules) -> float:
         """The logit of the region being an object."""
-        return rules.constant + float(np.dot([term.weight for term in rules.terms.values()], self.clipped(rules)))
+        return self.weighed(rules)
 
 
 def regions_of(logits: np.ndarray, rules: ObjectRules) -> list[Region]:
@@ -68,7 +76,6 @@ def evidence_for(seen: Seen, regions: list[Region]) -> list[Evidence]:
         evidence.append(
             Evidence(
                 peak=region.peak(seen.logits),
-                mean=region.mean(seen.logits),
                 wide_mean=region.mean(seen.overview),
                 close_mean=float(np.mean([_mean_in(seen, look, region) for look in close])),
                 wide_presence=wide.presence,
@@ -84,11 +91,9 @@ def evidence_for(seen: Seen, regions: list[Region]) -> list[Evidence]:
 def _mean_in(seen: Seen, look: Look, region: Region) -> float:
     """The mean of a look's logits over as much of a region as it shows, on the look's own grid."""
     box = seen.on_map(look)
-    shared = region.box.within(box)
-    if not shared.area:
+    if not region.box.within(box).area:
         return 0.0
-    on_grid = shared.moved(-box.x0, -box.y0).rescaled(box, frame_of(look.logits))
-    shown = region.inside[shared.moved(-region.box.x0, -region.box.y0).window].view(np.uint8)
-    inside = cv2.resize(shown, (on_grid.width, on_grid.height), interpolation=cv2.INTER_NEAREST_EXACT)
+    on_grid, shown = region.seen_in(box, frame_of(look.logits))
+    inside = cv2.resize(shown.view(np.uint8), (on_grid.width, on_grid.height), interpolation=cv2.INTER_NEAREST_EXACT)
     logits = look.logits[on_grid.window]
     return float(logits[inside > 0].mean() if inside.any() else logits.mean())

@@ -84,6 +84,12 @@ class Region:
         """How many pixels it has."""
         return int(np.count_nonzero(self.inside))
 
+    def seen_in(self, shown: Box, grid: Box) -> tuple[Box, np.ndarray]:
+        """Its part within `shown`: where that lies on a grid that covers `shown`, and its crop of `inside`."""
+        shared = self.box.within(shown)
+        on_grid = shared.moved(-shown.x0, -shown.y0).rescaled(shown, grid)
+        return on_grid, self.inside[shared.moved(-self.box.x0, -self.box.y0).window]
+
     def mean(self, values: np.ndarray) -> float:
         """Of an array with the whole map's shape."""
         return cv2.mean(values[self.box.window], self.inside.view(np.uint8))[0]

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from crypsis.inference.cameras.change import Company, Differences, animal_logits, differences
+from crypsis.inference.objects import Weighable
 from crypsis.inference.regions import Box, Region, find_regions, frame_of
 from crypsis.inference.search import Guide
 from crypsis.inference.search.merge import resized
@@ -14,7 +15,7 @@ from crypsis.models.search_rules import Effort, EffortRules
 
 
 @dataclass(frozen=True)
-class ChangeEvidence:
+class ChangeEvidence(Weighable):
     """What speaks for a region of a fixed camera's frame being an animal. A model's card weighs these by name."""
 
     alone: float  # its logit by this frame alone
@@ -24,13 +25,9 @@ class ChangeEvidence:
     change_elsewhere: float  # by how much the frame's highest lies above its own
     company: int  # how many frames it was compared with
 
-    def clipped(self, rules: ChangeRules) -> list[float]:
-        """The value for each of the rules' terms, within its range."""
-        return [min(max(getattr(self, name), term.low), term.high) for name, term in rules.terms.items()]
-
     def logit(self, rules: ChangeRules) -> float:
         """The logit of the region being an animal. Stillness takes nothing from one that is clear by itself."""
-        combined = rules.constant + float(np.dot([term.weight for term in rules.terms.values()], self.clipped(rules)))
+        combined = self.weighed(rules)
         if self.marked > 0:
             return max(combined, self.alone) if self.alone >= rules.clear else combined
         # A difference between just two frames does not tell which of them holds the animal.
