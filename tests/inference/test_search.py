@@ -11,8 +11,9 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from crypsis.data.photos import Photo
 from crypsis.inference.detector import Detector
-from crypsis.inference.regions import Box, find_regions
-from crypsis.inference.search import Guide
+from crypsis.inference.kinds import closest_look, describe
+from crypsis.inference.regions import Box, Region, find_regions
+from crypsis.inference.search import Guide, Look, Seen, View
 from crypsis.inference.search.sources import tiles
 from crypsis.models.preprocessing import Shape
 from crypsis.models.registry import NAMED
@@ -146,3 +147,15 @@ def test_regions_divide_the_marked_pixels(marked, reach):
         count[region.box.window] += region.inside
         assert Box.around(region.inside) == (0, 0, region.box.width, region.box.height)
     assert (count == marked).all()
+
+
+def test_a_region_that_only_the_further_look_shows_is_described_by_that_one():
+    logits, features = np.zeros((100, 100), np.float32), np.ones((3, 4, 4), np.float32)
+    glance, first, further = (
+        Look(View(box, 56), logits, 0.0, features, [])
+        for box in (Box(0, 0, 100, 100), Box(10, 10, 40, 40), Box(5, 5, 70, 70))
+    )
+    seen = Seen(glance.view.box, [glance], [[first, further]], logits, logits)
+    region = Region(Box(50, 50, 60, 60), np.ones((10, 10), bool))
+    close = closest_look(seen, region, None, "standard")
+    assert describe(seen, region, close).shape == (6,) and close is further

@@ -15,7 +15,7 @@ from crypsis.models.search_rules import Effort
 def closest_look(seen: Seen, region: Region, viewer: Viewer | None, effort: Effort) -> Look:
     """A region's own close look. If the search took none, `viewer` takes one; without that, the glance serves."""
     if looks := own_looks(seen, region):
-        return looks[0]
+        return next(look for look in looks if region.box.within(seen.on_map(look)).area)
     if not viewer or not (rules := viewer.card.search):
         return seen.wide[0]
     candidate = region.box.rescaled(frame_of(seen.logits), seen.frame)
