@@ -214,7 +214,9 @@ def test_keys_on_any_layout_a_pen_beside_a_palm_and_a_resize(editing, served):
     page.set_viewport_size({"width": 360, "height": 700})
     assert on_screen(page, (120, 0))[0] - on_screen(page, (0, 0))[0] > 1.2 * 360
     beyond = "[...document.querySelectorAll('button, input')].filter((e) => e.getBoundingClientRect().right > 360)"
-    assert page.evaluate(f"{beyond}.length + document.body.scrollWidth") == 360
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")  # the repaint
+    assert page.evaluate(f"{beyond}.map((e) => e.outerHTML)") == []
+    assert page.evaluate("document.body.scrollWidth") == 360
     type_key("р", "KeyH")  # Russian
     expect(page.locator("#hide")).to_have_attribute("aria-pressed", "true")
     type_key("ч", "KeyX")

@@ -52,9 +52,12 @@ painted.listen(() => {
   byId("chips").hidden = board.hidden || Boolean(board.drawing);
   for (const [outline, chip] of chips) {
     const [left, top] = viewport.toScreen([outline.box[0], outline.box[1]]);
-    const [, bottom] = viewport.toScreen([0, outline.box[3]]);
-    const fitsBelow = bottom + HEIGHT < viewport.frame.clientHeight;
-    chip.style.translate = `${left}px ${top > HEIGHT ? top - HEIGHT : fitsBelow ? bottom + 4 : 4}px`;
+    const [right, bottom] = viewport.toScreen([outline.box[2], outline.box[3]]);
+    const { clientWidth, clientHeight } = viewport.frame;
+    const fitsBelow = bottom + HEIGHT < clientHeight;
+    chip.hidden = right < 0 || left > clientWidth || bottom < 0 || top > clientHeight;
+    const across = `clamp(0px, ${left}px, ${clientWidth}px - 100%)`; // so that an edge of the board never cuts it off
+    chip.style.translate = `${across} ${top > HEIGHT ? top - HEIGHT : fitsBelow ? bottom + 4 : 4}px`;
     chip.classList.toggle("chosen", outline === board.chosen);
   }
 });
