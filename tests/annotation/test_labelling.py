@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from crypsis.annotation.actions import StaleError
+from crypsis.common.errors import CrypsisError
 from crypsis.data.datasets import read_dataset
 from crypsis.data.labels import read_mask, read_scribbles
 from tests.annotation.sitting import (
@@ -25,7 +26,7 @@ from tests.annotation.sitting import (
     scene,
     stroke,
 )
-from tests.helpers import contents, make_dataset, save
+from tests.helpers import contents, iou, make_dataset, save
 
 REFERENCE = Path(__file__).parent / "reference"
 
@@ -74,6 +75,21 @@ def test_paint_changes_just_its_own_pixels(tmp_path):
     for line in (stroke(1, LEFT, RIGHT, width=1), stroke(2, (30, 40), (30, 44), width=1)):
         assert act(page, "a.png", line | {"name": "paint"}) == "accepted"
     assert (read_mask(tmp_path / "crypsis-labels/masks/a.png") == expected).all()
+
+
+def test_a_box_adds_a_missed_object_or_redraws_one_with_its_kind(tmp_path):
+    put(tmp_path / "a.png", RED, BLUE)
+    page, discs = labelling(tmp_path), photo(RED, BLUE).max(axis=2) > 150
+    act(page, "a.png", stroke(1, LEFT, (30, 75)) | {"name": "paint"})
+    act(page, "a.png", {"name": "kind", "kind": "moth"})
+    assert act(page, "a.png", {"name": "box", "points": [(106, 32), (74, 64)]}) == "accepted"
+    assert marked(mask(page, "a.png")) == [True, True] and mask(page, "a.png")[75, 30]
+    act(page, "a.png", {"name": "kind", "kind": "fly", "at": RIGHT})
+    act(page, "a.png", {"name": "box", "points": [(14, 32), (46, 64)]})
+    assert {one.kind: one.holds(*LEFT) for one in scene(page, "a.png").objects} == {"moth": True, "fly": False}
+    assert not mask(page, "a.png")[75, 30] and iou(read_mask(tmp_path / "crypsis-labels/masks/a.png"), discs) > 0.8
+    with pytest.raises(CrypsisError, match="no part of the photo"):
+        act(page, "a.png", {"name": "box", "points": [(200, 5), (300, 50)]})
 
 
 def test_a_mask_that_is_copied_in_is_shown_and_never_lost(tmp_path):

@@ -7,7 +7,8 @@ from crypsis.training.augment import Others, augment
 from crypsis.training.batches import epoch_share, plan
 from crypsis.training.crops import close_up
 from crypsis.training.scene import Scene
-from crypsis.training.settings import Augment, resolve_settings
+from crypsis.training.settings import Augment, read_choices, resolve_settings
+from crypsis.training.sizing import with_final_size
 from tests.helpers import scene
 
 
@@ -37,8 +38,8 @@ def test_no_epoch_is_empty(processes):
 @pytest.mark.parametrize(
     ("overrides", "size", "expected"),
     [
-        ({}, 672, [224, 336, 448, 672]),
-        ({}, 448, [224, 336, 448]),
+        ({}, None, [224, 308]),
+        ({}, 448, [224, 308, 448]),
         ({}, 280, [224, 280]),
         ({"tuned.epochs": 1}, 504, [224, 504]),
         ({"tuned.epochs": 0}, 672, [224, 672]),
@@ -46,8 +47,10 @@ def test_no_epoch_is_empty(processes):
         ({"model": "crnet"}, 672, [672]),
     ],
 )
-def test_training_ends_at_the_models_size_unless_it_is_given_sizes(overrides, size, expected):
-    sizes = [step.size for step in plan(resolve_settings(None, overrides), dict.fromkeys(range(40), 1), size, 1)]
+def test_training_ends_at_a_chosen_size_unless_it_is_given_sizes(overrides, size, expected):
+    overrides = overrides | {"size": size}
+    settings = with_final_size(resolve_settings(None, overrides), read_choices(None, overrides))
+    sizes = [step.size for step in plan(settings, dict.fromkeys(range(40), 1), size or 448, 1)]
     assert list(dict.fromkeys(sizes)) == expected
 
 

@@ -186,10 +186,12 @@ def test_a_zoom_shows_one_object_as_a_close_look_would():
 
 
 def test_a_run_from_scratch_fits_a_small_set_unless_told_otherwise():
-    def batch(photos, **overrides):
-        return with_enough_steps(resolve_settings(None, {"scratch": True} | overrides), photos, 1).batch
+    def sized(photos, **overrides):
+        settings = with_enough_steps(resolve_settings(None, {"scratch": True} | overrides), photos, 1)
+        return settings.batch, settings.tuned.epochs
 
-    assert (batch(200), batch(2000), batch(200, batch=8), batch(200, scratch=False)) == (4, 8, 8, 8)
+    assert (sized(8), sized(200), sized(2000)) == ((4, 40), (4, 17), (8, 4))
+    assert sized(200, batch=8) == sized(200, scratch=False) == (8, 8) and sized(200, **{"tuned.epochs": 3}) == (4, 3)
     card = NAMED["lynx-small"]
     standard = with_matched_search(card, 448).search.efforts["standard"]
     assert (standard.glance, standard.close, standard.again) == (448, 448, 0) and with_matched_search(card, 224) == card

@@ -3,6 +3,7 @@ import os
 import shutil
 import socket
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ import crypsis
 from crypsis.common.errors import CrypsisError
 from crypsis.models import modelfile
 from crypsis.models.card import read_card
-from crypsis.models.registry import NAMED
+from crypsis.models.registry import ARCHITECTURES, NAMED
 from crypsis.training.cache import DiskCache
 from crypsis.training.settings import resolve_settings
 from tests.helpers import COMMAND, TINY, TINY_LYNX, as_flags, grass, iou, make_dataset, save, scene, small_card
@@ -80,10 +81,23 @@ def test_an_old_run_resumes_without_the_tracer_and_the_augmentation_that_came_la
     with pytest.raises(KeyboardInterrupt):
         crypsis.train(mixed, tmp_path / "b", settings=plain, on_progress=stop_at(0.7))
     record = json.loads((tmp_path / "b/training.json").read_text())
-    del record["settings"]["network"]["tracer"], record["settings"]["augment"]["close_up"]
+    del record["settings"]["network"]["tracer"], record["settings"]["augment"]["close_up"], record["settings"]["preset"]
     (tmp_path / "b/training.json").write_text(json.dumps(record))
     same_weights(unbroken, crypsis.train(mixed, tmp_path / "b", settings=settings))
     assert json.loads((tmp_path / "b/training.json").read_text())["settings"]["augment"]["close_up"] == 0
+
+
+def test_a_run_keeps_its_defaults_when_the_preset_changes_and_still_refuses_other_choices(tmp_path, mixed, monkeypatch):
+    unbroken = crypsis.train(mixed, tmp_path / "a", settings=TINY_LYNX | {"seed": 1})
+    with pytest.raises(KeyboardInterrupt):
+        crypsis.train(mixed, tmp_path / "b", settings=TINY_LYNX | {"seed": 1}, on_progress=stop_at(0.7))
+    lynx = ARCHITECTURES["lynx"]
+    (tmp_path / "preset.toml").write_text(lynx.preset.read_text().replace("rate = 6e-4", "rate = 9e-4"))
+    monkeypatch.setitem(ARCHITECTURES, "lynx", replace(lynx, preset=tmp_path / "preset.toml"))
+    assert resolve_settings(None, {}).tuned.rate == 9e-4
+    with pytest.raises(CrypsisError, match="differs in seed"):
+        crypsis.train(mixed, tmp_path / "b", settings=TINY_LYNX)
+    same_weights(unbroken, crypsis.train(mixed, tmp_path / "b", settings=TINY_LYNX | {"seed": 1}))
 
 
 def test_a_run_that_version_0_2_left_unfinished_resumes(tmp_path, capsys):

@@ -189,6 +189,19 @@ def test_a_second_tab_overwrites_nothing_and_history_has_every_label(editing, se
     sees(page, "1.png", "Accepted")
 
 
+def test_a_dragged_box_outlines_an_object_and_a_click_is_no_box(editing):
+    page = editing
+    press(page, "m")
+    drag(page, RIGHT, RIGHT)
+    expect(page.locator("#remark")).to_contain_text("corner to corner")
+    drag(page, (74, 32), (106, 64))
+    sees(page, "1.png", "Accepted")
+    saved(page)
+    assert marked(read_mask(Path("a/crypsis-labels/masks/1.png"))) == [True, True]
+    press(page, "1")
+    expect(page.locator("#box")).to_have_attribute("aria-pressed", "false")
+
+
 def test_keys_on_any_layout_a_pen_beside_a_palm_and_a_resize(editing, served):
     page = editing
 

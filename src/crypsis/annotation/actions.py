@@ -29,6 +29,13 @@ class Stroke(BaseModel):
     points: list[Point] = Field(min_length=1, max_length=100_000)
 
 
+class BoxAround(BaseModel):
+    """Accepts the objects on the screen, with the one between two opposite corners outlined anew."""
+
+    name: Literal["box"] = "box"
+    points: tuple[Point, Point]
+
+
 class Decision(BaseModel):
     """Accepts the objects on the screen, says that there are none, or removes the label."""
 
@@ -70,7 +77,7 @@ class Restore(BaseModel):
     revision: int = Field(ge=0)
 
 
-Edit = Stroke | Decision | GiveKind | Toggle  # makes a new label
+Edit = Stroke | BoxAround | Decision | GiveKind | Toggle  # makes a new label
 Return = Undo | Redo | Restore  # brings back an earlier one
 
 

@@ -12,8 +12,8 @@ from crypsis.annotation.collection import Collection
 from crypsis.annotation.listing import Item, State, token
 from crypsis.common.errors import CrypsisError
 from crypsis.data.photos import Photo
+from crypsis.inference.corrector import Corrector
 from crypsis.inference.detector import Detector
-from crypsis.inference.editor import Corrector
 from crypsis.models.card import model_identity, read_card
 from crypsis.models.registry import locate
 from crypsis.models.search_rules import Effort

@@ -14,7 +14,7 @@ import numpy as np
 from crypsis.annotation.shapes import Shape
 from crypsis.data.labels import BACKGROUND, OBJECT
 from crypsis.data.labels.objects import connected_pieces, joined
-from crypsis.inference.editor import Corrector
+from crypsis.inference.corrector import Corrector
 from crypsis.inference.regions import Box, frame_of
 
 GRID_CELLS = 1_000_000

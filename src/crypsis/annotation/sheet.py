@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from crypsis.annotation.actions import Action, Decision, GiveKind, Point, StaleError, Stroke, Toggle
+from crypsis.annotation.actions import Action, BoxAround, Decision, GiveKind, Point, StaleError, Stroke, Toggle
 from crypsis.annotation.assistant import Assistant
 from crypsis.annotation.collection import Label
 from crypsis.annotation.correction import Scribbles, corrected
@@ -14,6 +14,8 @@ from crypsis.annotation.shapes import Shape
 from crypsis.common.errors import CrypsisError
 from crypsis.data.labels import BACKGROUND, OBJECT
 from crypsis.data.labels.objects import joined
+from crypsis.inference.boxes import is_redrawn
+from crypsis.inference.regions import Box, Region
 
 FAINTEST = 0.02  # a candidate with a lower score is not shown
 
@@ -88,6 +90,13 @@ class Sheet:
                 is_object = change.label == OBJECT
                 objects = _painted_on(objects, line) if is_object else _painted_out(objects, line)
                 scribbles = scribbles and _without(scribbles, line, BACKGROUND if is_object else OBJECT)
+            case BoxAround():
+                corners = np.rint(np.sort(change.points, axis=0)).astype(int).ravel().tolist()
+                frame = Box(0, 0, *label.size)
+                if not (box := Box(*corners).within(frame)).area:
+                    raise CrypsisError("the box holds no part of the photo. Drag it from corner to corner.")
+                outlined = self.assistant.guess(self.item).corrector.outline(box, frame)
+                objects, scribbles = _boxed(objects, scribbles, box, outlined)
             case Toggle():
                 toggled = _at(change.at, objects + scene.candidates)
                 is_object = toggled in objects
@@ -129,6 +138,22 @@ def _painted_out(objects: list[Shape], line: Shape) -> list[Shape]:
     }
     kept = ((one, rests.get(one, one)) for one in objects)
     return [replace(rest, kind=one.kind) for one, rest in kept if rest]
+
+
+def _boxed(
+    objects: list[Shape], scribbles: Scribbles | None, box: Box, outlined: np.ndarray
+) -> tuple[list[Shape], Scribbles | None]:
+    """The objects with a box's bool outline in place of those that it is meant for, and the strokes that still hold."""
+    redrawn = [one for one in objects if is_redrawn(Region(Box(*one.box), one.pixels), box, outlined)]
+    others = [one for one in objects if one not in redrawn]
+    for other in others:
+        outlined = outlined & ~other.pixels_in(box)
+    if not (new := Shape.within(outlined, box.x0, box.y0)):
+        return objects, scribbles
+    for shape, overruled in [*((one, OBJECT) for one in redrawn), (new, BACKGROUND)]:
+        scribbles = scribbles and _without(scribbles, shape, overruled)
+    new = replace(new, kind=next((one.kind for one in redrawn if one.kind), None))
+    return sorted([new, *others], key=lambda one: -one.area), scribbles
 
 
 def _beside(candidates: list[Shape], objects: list[Shape]) -> list[Shape]:

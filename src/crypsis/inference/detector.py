@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from crypsis.data.photos import MAX_MEGAPIXELS, Photo, PhotoSource, read_photo
 from crypsis.inference.cameras.change import Company
 from crypsis.inference.cameras.guide import change_guide
 from crypsis.inference.cameras.shots import CameraMode, parse_camera
+from crypsis.inference.corrector import Corrector
+from crypsis.inference.editor import Editor
 from crypsis.inference.found import Found, ScoredRegion
 from crypsis.inference.kinds import closest_look, describe
 from crypsis.inference.objects import evidence_for, regions_of
@@ -26,9 +28,6 @@ from crypsis.models.search_rules import DEFAULT_EFFORT, Effort, check_effort
 from crypsis.runtimes.choosing import open_runtime
 from crypsis.runtimes.model import Model
 from crypsis.runtimes.runtime import Backend, Precision, Runtime, Wish
-
-if TYPE_CHECKING:
-    from crypsis.inference.editor import Editor
 
 NO_GUIDE = Guide()
 WORTH_A_LOOK = 0.1  # the score from which a region without a close look gets one, to tell its kind
@@ -117,13 +116,12 @@ class Detector:
         compared_as = mode if self.card.change else CameraMode.MOVING
         return scan(predict, self.runtime.concurrency, sources, stride, compared_as, on_error)
 
-    def edit(self, source: PhotoSource | Photo) -> "Editor":
-        """Predicts a photo as `predict` does, and returns an editor whose `update` corrects it by scribbles."""
-        from crypsis.inference.editor import Editor
-
+    def edit(self, source: PhotoSource | Photo) -> Editor:
+        """Predicts a photo as `predict` does, and returns an editor whose `update` corrects it by strokes and boxes."""
         photo = self.read(source)
         seen = self.search(photo)
-        return Editor(photo, seen, self._found(photo, seen, NO_GUIDE, Origin.of(source, photo)), self.threshold)
+        prediction = self._found(photo, seen, NO_GUIDE, Origin.of(source, photo))
+        return Editor(prediction, Corrector(photo, seen, self.with_effort("fast").glance))
 
     def read(
         self, source: PhotoSource | Photo, max_megapixels: float = MAX_MEGAPIXELS, guide: Guide = NO_GUIDE
@@ -131,14 +129,16 @@ class Detector:
         """The photo, decoded with no more pixels than this model can use."""
         if isinstance(source, Photo):
             return source
-        rules = self.card.search
-        detail = guide.effort(self.effort, rules.efforts[self.effort]).detail if rules else None
-        return read_photo(source, detail, max_megapixels)
+        return read_photo(source, self._detail(guide), max_megapixels)
 
     @property
     def detail(self) -> int | None:
         """The shorter side beyond which a photo's pixels are of no use to this effort; None if it needs them all."""
-        return self.card.search.efforts[self.effort].detail if self.card.search else None
+        return self._detail(NO_GUIDE)
+
+    def _detail(self, guide: Guide) -> int | None:
+        rules = self.card.search
+        return guide.effort(self.effort, rules.efforts[self.effort]).detail if rules else None
 
     def search(self, photo: Photo, guide: Guide = NO_GUIDE) -> Seen:
         """All looks that this effort takes at a photo, and their merged map."""

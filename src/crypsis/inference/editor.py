@@ -1,181 +1,88 @@
-"""Correcting a prediction with scribbles, without running the network again.
+"""Correcting a prediction from Python, with scribbles and boxes."""
 
-Each place of a coarse grid is described by its encoder features, colour and position. Kernel regression
-then finds the smallest change to the logits that satisfies the strokes, so a stroke also moves the
-places that look like it.
-"""
-
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
 
 from crypsis.common.errors import CrypsisError
 from crypsis.data.labels import BACKGROUND, OBJECT
-from crypsis.data.photos import Photo
-from crypsis.inference.drawing import fitted
+from crypsis.inference.boxes import is_redrawn
+from crypsis.inference.corrector import Corrector
 from crypsis.inference.found import Found
-from crypsis.inference.growing import grow
-from crypsis.inference.kernels import gaussian_kernel
 from crypsis.inference.regions import Box, find_regions
-from crypsis.inference.search import Seen
-
-GRID = 112
-COMPONENTS = 48
-COLOUR_SIDE = 1500
-STROKE_GAP = 2.0  # strokes that are no further apart than this, against the root of their area, mark one object
-CLOSE_LOOKS = 4  # whose features are used
-MAX_SAMPLES = 160  # of each class
-ANCHORS = 10  # per side: unmarked places that weakly hold the prediction as it is
-# How far apart two places may be, in each respect, and still move together.
-FEATURE_REACH, COLOUR_REACH, PLACE_REACH, LOGIT_REACH = 0.6, 40.0, 0.8, 8.0
-CEILING = 8.0  # surer logits count as this sure, so that strokes can overturn them
-MARGIN = 6.0  # the logit that a wrong stroke is pulled to
-STROKE_NOISE, ANCHOR_NOISE = 0.1, 7.0
-STROKE_LOGIT = 10.0
-UNDECIDED = (-1.0, -0.5)  # the logits of a photo in which the model has missed the object, so that only strokes count
-
-
-class Corrector:
-    """Spreads strokes over one photo. It is small, and works at any size of map."""
-
-    def __init__(self, photo: Photo, seen: Seen) -> None:
-        rgb = fitted(photo.rgb, COLOUR_SIDE)
-        self.map, self.features, self.colours = seen.logits, _features(seen), cv2.cvtColor(rgb, cv2.COLOR_RGB2LAB)
-        colours = cv2.cvtColor(_on_grid(rgb), cv2.COLOR_RGB2LAB)
-        aspect = np.sqrt(photo.width / photo.height)
-        places = np.mgrid[:GRID, :GRID].transpose(1, 2, 0) / GRID * (1 / aspect, aspect)
-        parts = [self.features / FEATURE_REACH, colours / COLOUR_REACH, places / PLACE_REACH]
-        self.points = np.dstack(parts).reshape(GRID * GRID, -1).astype(np.float32)
-
-    def spread(self, scribbles: np.ndarray, start: np.ndarray) -> np.ndarray:
-        """Corrects an h×w bool mask by h×w uint8 strokes, and returns h×w float32 logits.
-
-        Where the model agrees with the mask, the mask is as sure as the model. Elsewhere it is firm. A stroke that
-        does not touch the mask grows a new object.
-        """
-        logits = cv2.resize(self.map, start.shape[::-1], interpolation=cv2.INTER_LINEAR)
-        differs = start != (logits > 0)
-        logits[differs] = np.where(start[differs], CEILING, -CEILING)
-        for stroke in find_regions(scribbles == OBJECT, STROKE_GAP):
-            if not start[stroke.box.window][stroke.inside].any():
-                window, grown = grow(stroke, scribbles, self.features, self.colours)
-                np.maximum(logits[window.window], grown, out=logits[window.window])
-                logits[stroke.box.window][stroke.inside] = STROKE_LOGIT
-        logits[(scribbles == BACKGROUND) & ~start] = -STROKE_LOGIT
-        return self.obey(logits, scribbles)
-
-    def obey(self, logits: np.ndarray, scribbles: np.ndarray) -> np.ndarray:
-        """New h×w float32 logits, changed as little as the h×w uint8 strokes allow."""
-        on_object, on_background = scribbles == OBJECT, scribbles == BACKGROUND
-        if (logits[on_object] <= 0).any() or (logits[on_background] > 0).any():
-            logits = self._corrected(logits, on_object, on_background)
-        else:
-            logits = logits.copy()
-        logits[on_object], logits[on_background] = STROKE_LOGIT, -STROKE_LOGIT
-        return logits
-
-    def _corrected(self, logits: np.ndarray, on_object: np.ndarray, on_background: np.ndarray) -> np.ndarray:
-        """Surer logits move further. It works in place, as each copy of a large photo's map delays a stroke."""
-        scratch = np.clip(logits, -CEILING, CEILING)
-        change = self._change(scratch, on_object, on_background) / CEILING
-        corrected = cv2.resize(change, logits.shape[::-1], interpolation=cv2.INTER_LINEAR)
-        corrected *= np.maximum(np.abs(logits, out=scratch), CEILING, out=scratch)
-        corrected += logits
-        return corrected
-
-    def _change(self, logits: np.ndarray, on_object: np.ndarray, on_background: np.ndarray) -> np.ndarray:
-        coarse = _on_grid(logits).ravel()
-        points = np.column_stack([self.points, coarse / LOGIT_REACH])
-        stroked, wanted = [], []
-        for sign, strokes in ((1, on_object), (-1, on_background)):
-            cells, needs = _needs(strokes, logits, sign)
-            stroked.append(cells)
-            wanted.append(needs)
-        spaced = np.linspace(0, GRID, 2 * ANCHORS + 1)[1::2].astype(int)
-        anchors = (spaced[:, None] * GRID + spaced).ravel()
-        samples = points[np.concatenate([*stroked, anchors])]
-        noise = np.repeat([STROKE_NOISE, ANCHOR_NOISE], [len(samples) - len(anchors), len(anchors)])
-        targets = np.concatenate([*wanted, np.zeros(len(anchors))])
-        signs = np.repeat([1, -1, 0], [*map(len, stroked), len(anchors)])
-        system = gaussian_kernel(samples, samples) + np.diag(noise)
-
-        # A stroke only asks for "at least this sure". One that would pull the other way is let go.
-        active = np.ones(len(samples), bool)
-        for _ in range(4):
-            weights = np.zeros(len(samples), np.float32)
-            weights[active] = np.linalg.solve(system[np.ix_(active, active)], targets[active])
-            active = (signs == 0) | np.where(active, signs * weights > 0, signs * (system @ weights - targets) < 0)
-        used = weights != 0
-        return (gaussian_kernel(points, samples[used]) @ weights[used]).reshape(GRID, GRID)
+from crypsis.models.search_rules import ObjectRules
 
 
 class Editor:
     """A photo's prediction, ready to be corrected. `Detector.edit` makes one."""
 
-    def __init__(self, photo: Photo, seen: Seen, prediction: Found, threshold: float) -> None:
-        self.prediction, self.threshold, self.corrector = prediction, threshold, Corrector(photo, seen)
+    def __init__(self, prediction: Found, corrector: Corrector) -> None:
+        self.prediction, self.corrector = prediction, corrector
 
-    @cached_property
-    def _logits(self) -> np.ndarray:
-        """The objects decide where the map and they differ, as for a candidate that the threshold held back."""
-        differs = self.prediction.mask != (self.prediction.logits > 0)
-        logits = self.prediction.logits.copy()
-        logits[differs] = np.where(self.prediction.mask[differs], 1, -1)
-        return logits
+    def update(
+        self,
+        scribbles: np.ndarray | None = None,
+        start: np.ndarray | None = None,
+        boxes: Iterable[Sequence[float]] = (),
+    ) -> Found:
+        """The prediction as all corrections so far make it. Stroked pixels always get their class.
 
-    def update(self, scribbles: np.ndarray, start: np.ndarray | None = None) -> Found:
-        """Takes all strokes so far, as H×W uint8: 0 unlabelled, 1 object, 2 background.
+        Args:
+            scribbles: The strokes and clicks, as H×W uint8: 0 unlabelled, 1 object, 2 background.
+            start: An H×W bool mask to correct in place of the prediction.
+            boxes: A box around each object that is to be outlined anew, as x0, y0, x1, y1 in pixels.
 
-        `start` is an H×W bool mask to correct in place of the prediction.
+        Raises:
+            CrypsisError: If an array does not have the shape of the upright photo, or a box lies outside it.
         """
-        prediction = self.prediction
-        scribbles = _checked(scribbles, (prediction.frame_box.height, prediction.frame_box.width))
-        marks_object = (scribbles == OBJECT).any()
-        score = 1.0 if marks_object or start is not None else prediction.score
-        logits = self._logits if start is None else np.where(start, np.float32(CEILING), np.float32(-CEILING))
-        if start is None and not prediction.present and marks_object:
-            logits = np.clip(logits, *UNDECIDED)
-        logits = self.corrector.obey(logits, scribbles)
-        return Found.from_logits(logits, score, self.threshold, origin=prediction.origin)
+        prediction, frame = self.prediction, self.prediction.frame_box
+        scribbles = np.zeros((frame.height, frame.width), np.uint8) if scribbles is None else _checked(scribbles, frame)
+        mask = prediction.mask if start is None else _checked(np.asarray(start, bool), frame)
+        placed = [_placed(corners, frame) for corners in boxes]
+        for box in placed:
+            mask = _with_outline(mask, box, self.corrector.outline(box, frame))
+        logits = self.corrector.spread(scribbles, mask)
+        on_object = scribbles == OBJECT
+        _drop_look_alikes(logits, mask | on_object)
+        score = 1.0 if placed or start is not None or on_object.any() else prediction.score
+        return Found.from_logits(logits, score, prediction.threshold, origin=prediction.origin)
 
 
-def _checked(scribbles: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    scribbles = np.asarray(scribbles)
-    if scribbles.shape != shape:
-        raise CrypsisError(f"the scribbles have the shape {scribbles.shape}, but the upright photo has {shape}")
-    if scribbles.dtype.kind not in "biu" or scribbles.min() < 0 or scribbles.max() > BACKGROUND:
+def _with_outline(mask: np.ndarray, box: Box, outlined: np.ndarray) -> np.ndarray:
+    """A copy of an H×W bool mask with a box's bool outline, in place of the objects that the box is meant for."""
+    changed = mask.copy()
+    for region in find_regions(mask, ObjectRules.reach):
+        if is_redrawn(region, box, outlined):
+            changed[region.box.window] &= ~region.inside
+    changed[box.window] |= outlined
+    return changed
+
+
+def _drop_look_alikes(logits: np.ndarray, wanted: np.ndarray) -> None:
+    """Unmarks the pieces of H×W logits that hold no `wanted` pixel: a stroke has raised them only by their looks."""
+    marked = logits > 0
+    if (marked & ~wanted).any():
+        window = Box.around(marked).window
+        count, numbers = cv2.connectedComponents(marked[window].view(np.uint8))
+        is_stray = np.ones(count, bool)
+        is_stray[0] = is_stray[numbers[wanted[window]]] = False
+        logits[window][is_stray[numbers]] *= -1
+
+
+def _checked(labels: np.ndarray, frame: Box) -> np.ndarray:
+    labels, shape = np.asarray(labels), (frame.height, frame.width)
+    if labels.shape != shape:
+        raise CrypsisError(
+            f"the scribbles or the mask have the shape {labels.shape}, but the upright photo has {shape}"
+        )
+    if labels.dtype.kind not in "biu" or labels.min() < 0 or labels.max() > BACKGROUND:
         raise CrypsisError("scribbles are the integers 0 (unlabelled), 1 (object) and 2 (background)")
-    return scribbles
+    return labels
 
 
-def _on_grid(pixels: np.ndarray) -> np.ndarray:
-    return cv2.resize(pixels, (GRID, GRID), interpolation=cv2.INTER_AREA)
-
-
-def _features(seen: Seen) -> np.ndarray:
-    """GRID×GRID×COMPONENTS unit vectors; the close looks sharpen them inside their boxes."""
-    looks = [seen.wide[0], *(looks[-1] for looks in seen.close[:CLOSE_LOOKS])]
-    maps = [look.features for look in looks if look.features is not None]
-    tokens = [features.reshape(len(features), -1).T for features in maps]
-    mean = tokens[0].mean(axis=0)
-    centred = np.concatenate(tokens) - mean
-    axes = np.linalg.eigh(centred.T @ centred)[1][:, -COMPONENTS:]
-    grid = np.zeros((GRID, GRID, axes.shape[1]), np.float32)
-    for look, features, rows in zip(looks, maps, tokens, strict=True):
-        box = look.view.box.rescaled(seen.frame, Box(0, 0, GRID, GRID))
-        reduced = (rows - mean).dot(axes).reshape(*features.shape[1:], -1)
-        grid[box.window] += cv2.resize(reduced, (box.width, box.height), interpolation=cv2.INTER_LINEAR)
-    return grid / (np.linalg.norm(grid, axis=2, keepdims=True) + 1e-6)
-
-
-def _needs(strokes: np.ndarray, logits: np.ndarray, sign: int) -> tuple[np.ndarray, np.ndarray]:
-    """Some of the grid cells under the strokes, and the change that each one needs."""
-    rows, columns = np.divmod(pixels := np.flatnonzero(strokes), strokes.shape[1])
-    cells = rows * GRID // strokes.shape[0] * GRID + columns * GRID // strokes.shape[1]
-    counts = np.bincount(cells, minlength=GRID * GRID)
-    agreement = np.bincount(cells, sign * logits.ravel()[pixels], GRID * GRID) / np.maximum(counts, 1)
-    # Wrong and right cells are thinned apart, so that one dab is not lost among long strokes.
-    groups = [np.flatnonzero((counts > 0) & side) for side in (agreement <= 0, agreement > 0)]
-    chosen = np.concatenate([group[:: 2 * len(group) // MAX_SAMPLES + 1] for group in groups])
-    return chosen, sign * (MARGIN - agreement[chosen])
+def _placed(corners: Sequence[float], frame: Box) -> Box:
+    is_box = np.shape(corners) == (4,) and np.isfinite(corners).all()
+    if not is_box or not (box := Box(*(round(float(edge)) for edge in corners)).within(frame)).area:
+        raise CrypsisError(f"a box is x0, y0, x1, y1 in pixels, and shows a part of the photo; {corners} does not")
+    return box

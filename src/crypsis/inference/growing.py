@@ -1,4 +1,4 @@
-"""Growing a new object from a stroke, where the model has seen nothing.
+"""Growing a new object from a stroke, where the model sees nothing even from close by.
 
 Only a window around the stroke is looked at, so a crack or a far animal gets a grid as fine as a large object does.
 Kernel regression tells the stroke from the rest of that window, which counts as background the more surely the further
@@ -12,7 +12,8 @@ import numpy as np
 
 from crypsis.data.labels import BACKGROUND, OBJECT
 from crypsis.inference.kernels import gaussian_kernel
-from crypsis.inference.regions import Box, Region, frame_of
+from crypsis.inference.pointing import Patch
+from crypsis.inference.regions import Region, frame_of
 
 GRID = 64
 ANCHORS = 12  # per side: the places that stand for the window
@@ -24,8 +25,8 @@ STROKE_NOISE, ANCHOR_NOISE, ANCHOR_DECAY = 0.01, 25.0, 2.0
 LOGIT_SCALE = 12
 
 
-def grow(stroke: Region, scribbles: np.ndarray, features: np.ndarray, colours: np.ndarray) -> tuple[Box, np.ndarray]:
-    """A window around one of the h×w uint8 scribbles' strokes, and float32 logits of that window's shape.
+def grow(stroke: Region, scribbles: np.ndarray, features: np.ndarray, colours: np.ndarray) -> Patch:
+    """The logits in a window around one of the h×w uint8 scribbles' strokes.
 
     `features` (channels last) and `colours` (Lab) cover the same photo as the scribbles, each at a size of its own.
     """
@@ -60,7 +61,7 @@ def grow(stroke: Region, scribbles: np.ndarray, features: np.ndarray, colours: n
     likeness = (gaussian_kernel(points, samples) @ weights.astype(np.float32)).reshape(GRID, GRID)
     # Noise in the colours would leave pinholes. Closing them, unlike a blur, keeps a thin object.
     likeness = cv2.morphologyEx(likeness, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    return window, cv2.resize(LOGIT_SCALE * (likeness - 0.5), (window.width, window.height))
+    return Patch(window, cv2.resize(LOGIT_SCALE * (likeness - 0.5), (window.width, window.height)))
 
 
 def _cells(stroked: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from crypsis.training.augment import Others, augment
 from crypsis.training.corpus import Corpus
 from crypsis.training.crops import Random
 from crypsis.training.scene import Scene
-from crypsis.training.settings import Settings, resolve_settings
+from crypsis.training.settings import Settings
 
 PhaseName = Literal["frozen", "tuned"]
 SORTED_TOGETHER = 12  # batches, whose photos are regrouped by shape
@@ -102,17 +102,6 @@ def _epoch_order(shares: dict[int, float], least: int, random: Random) -> list[i
     return drawn if len(drawn) >= least else list(dict.fromkeys(drawn + shuffled))[:least]
 
 
-def _phase_sizes(settings: Settings, name: PhaseName, size: int) -> list[int]:
-    """None is above `size`. Where the preset's sizes end below it, the last phase goes on to it."""
-    sizes = getattr(settings, name).sizes
-    is_last = name == "tuned" or settings.tuned.epochs == 0
-    if sizes and is_last and size > max(sizes):
-        preset = resolve_settings(None, {"model": settings.model})
-        if sizes == getattr(preset, name).sizes and size > max(preset.tuned.sizes):
-            return [*sizes, size]
-    return [min(side, size) for side in sizes] or [size]
-
-
 def _batches(order: list[int], batch: int, aspects: Mapping[int, float] | None, random: Random) -> list[list[int]]:
     """The photos of an epoch in batches; with `aspects`, in batches of like shape.
 
@@ -138,7 +127,7 @@ def plan(
     for number, name in enumerate(phases):
         phase = getattr(settings, name)
         epochs = automatic_epochs(name, len(shares)) if phase.epochs == "auto" else phase.epochs
-        sizes = _phase_sizes(settings, name, size)
+        sizes = [min(side, size) for side in phase.sizes] or [size]
         for epoch in range(epochs):
             random = np.random.default_rng([settings.seed, number, epoch])
             by_shape = aspects if settings.keep_aspect and name == "tuned" else None

@@ -16,13 +16,14 @@ from crypsis.common.files import write_file
 from crypsis.common.progress import note
 from crypsis.data.datasets import Example
 from crypsis.training.machine import Machine
+from crypsis.training.settings import PRESET
 
 FORMAT = 1
 SAVE_SECONDS = 60
 DATA = "the photos or labels"
 RECORD_FILE, CHECKPOINT_FILE, MODEL_FILE = "training.json", "checkpoint.pt", "model.safetensors"
 # These may change between the sittings of a run, as they do not steer its training.
-FREE_SETTINGS = {"device", "cache_gb", "gain", "bias", "recall", "licence", "quantile"}
+FREE_SETTINGS = {"device", "cache_gb", "gain", "bias", "recall", "licence", "quantile", PRESET}
 
 
 @dataclass

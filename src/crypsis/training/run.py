@@ -27,8 +27,8 @@ from crypsis.training.corpus import Corpus, gather
 from crypsis.training.finish import finish
 from crypsis.training.kinds import kinds_by_photo
 from crypsis.training.machine import Machine
-from crypsis.training.settings import Settings, resolve_settings
-from crypsis.training.sizing import with_enough_steps, with_matched_search
+from crypsis.training.settings import PRESET, Settings, preset_for, read_choices, settings_from
+from crypsis.training.sizing import with_enough_steps, with_final_size, with_matched_search
 from crypsis.training.tiling import finer_search
 from crypsis.training.trainer import Trainer
 
@@ -51,7 +51,9 @@ def run_training(
 ) -> Path:
     """The work of `crypsis.train`."""
     earlier = recorded_settings(folder)
-    chosen = resolve_settings(recipe, overrides, earlier)
+    choices = read_choices(recipe, overrides)
+    preset = preset_for(choices, earlier)
+    chosen = settings_from(preset, choices)
     examples = gather(data, chosen.labels, empty, present)
     if validate_on is not None:
         examples = [replace(example, validates=example.name in validate_on) for example in examples]
@@ -63,9 +65,8 @@ def run_training(
         note(f"Licence: {card.licence}")
         if machine.rank == 0:
             cleanup.enter_context(claiming(folder))
-        checkpointer = Checkpointer(
-            folder, chosen.model_dump() | {"network": card.options}, fingerprint(examples), machine
-        )
+        recorded = chosen.model_dump() | {"network": card.options, PRESET: preset}
+        checkpointer = Checkpointer(folder, recorded, fingerprint(examples), machine)
         cache = DiskCache(folder / f".cache-{machine.rank}", chosen.cache_gb / machine.processes)
         cleanup.callback(cache.clear)
         corpus, card = _read_corpus(examples, network, card, chosen, machine, cache)
@@ -81,7 +82,7 @@ def run_training(
         if not any(corpus.kinds[index] == "empty" for index in training):
             note(NO_EMPTY_SCENES)
         shares = {index: epoch_share(chosen, corpus.examples[index].name, corpus.kinds[index]) for index in training}
-        chosen = with_enough_steps(chosen, len(training), machine.processes)
+        chosen = with_enough_steps(with_final_size(chosen, choices), len(training), machine.processes)
         steps = plan(chosen, shares, card.preprocessing.size, machine.processes, corpus.aspects)
         if chosen.match_search and steps:
             card = with_matched_search(card, steps[-1].size)
@@ -142,7 +143,7 @@ def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Networ
         card = replace(card, licence=f"that of your training data, and of the encoder timm/{card.encoder}")
         if settings.decoder:
             card = replace(card, licence=modelfile.borrow_decoder(network, locate(settings.decoder)).licence)
-    size = settings.size or NAMED.get(settings.model, card).preprocessing.size  # the one that the preset trains up to
+    size = settings.size or NAMED.get(settings.model, card).preprocessing.size
     for side in (size, *settings.frozen.sizes, *settings.tuned.sizes):
         if side % network.stride:
             raise CrypsisError(

@@ -17,6 +17,8 @@ from crypsis.losses.cross_view import TransformName
 from crypsis.models.card import read_card
 from crypsis.models.registry import DEFAULT_MODEL, NAMED, architecture_of, locate
 
+PRESET = "preset"  # its key among the settings that a run records
+
 Side = Annotated[int, Field(gt=32)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Part = Annotated[float, Field(gt=0, le=1)]
@@ -146,7 +148,7 @@ class Settings(Section):
     keep_aspect: bool = False
     """Whether tuning batches photos of like shape, instead of squashing all to squares."""
     match_search: bool = False
-    """Whether the model's standard search takes its looks at the size that training ends at, if that is larger."""
+    """Whether the standard search takes its looks at the size that training ends at, if its glance is smaller."""
     tiles: bool = False
     """Whether photos are also cut into tiles, and the model sweeps as finely, if many objects are small beside them."""
     least_size: Part = 1
@@ -160,7 +162,7 @@ class Settings(Section):
     batch: PositiveInt = 16
     """The photos in a step, of all processes together."""
     least_steps: NonNegativeInt = 0
-    """With fewer tuning steps than this, the batch is halved, if `batch` is not given."""
+    """With fewer tuning steps than this, the batch is halved and "auto" takes more epochs, unless `batch` is given."""
     presence_share: Part = 1
     """The share of the empty and the present photos that each epoch draws."""
     favour: str = "*"
@@ -200,18 +202,28 @@ def read_choices(recipe: Path | None, overrides: Mapping[str, Any]) -> dict[str,
     return chosen
 
 
-def resolve_settings(
-    recipe: Path | None, overrides: Mapping[str, Any], earlier: dict[str, Any] | None = None
-) -> Settings:
-    """`earlier` is the record of a run to resume. What the preset has gained since then stays off."""
-    chosen = read_choices(recipe, overrides)
-    model = str(chosen.get("model", Settings().model))
+def preset_for(choices: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults of the chosen model. A run whose record is `earlier` keeps those that it began with."""
+    if PRESET in earlier:
+        return dict(earlier[PRESET])
+    model = str(choices.get("model", DEFAULT_MODEL))
     preset = _read(architecture_of(NAMED[model] if model in NAMED else read_card(locate(model))).preset)
     from_scratch = preset.pop("from_scratch", {})
-    preset = _merged(preset, from_scratch) if chosen.get("scratch") else preset
-    if "batch" in chosen:
+    preset = _merged(preset, from_scratch) if choices.get("scratch") else preset
+    if "batch" in choices:
         preset.pop("least_steps", None)
-    return validated(Settings, _merged(_narrowed(preset, earlier) if earlier else preset, chosen))
+    return _as_recorded(preset, earlier) if earlier else preset
+
+
+def settings_from(preset: dict[str, Any], choices: dict[str, Any]) -> Settings:
+    """The preset with the choices laid over it. Raises `CrypsisError` for a bad setting."""
+    return validated(Settings, _merged(preset, choices))
+
+
+def resolve_settings(recipe: Path | None, overrides: Mapping[str, Any]) -> Settings:
+    """The settings of a new run."""
+    choices = read_choices(recipe, overrides)
+    return settings_from(preset_for(choices, {}), choices)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -221,11 +233,12 @@ def _read(path: Path) -> dict[str, Any]:
         raise CrypsisError(f"{path} is not a TOML recipe: {error}") from None
 
 
-def _narrowed(values: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
+def _as_recorded(preset: dict[str, Any], recorded: Mapping[str, Any]) -> dict[str, Any]:
+    """The preset of a run whose record holds none: the recorded values, and nothing that the record lacks."""
     return {
-        key: _narrowed(value, known[key]) if isinstance(value, dict) else value
-        for key, value in values.items()
-        if key in known
+        key: _as_recorded(value, recorded[key]) if isinstance(value, dict) else recorded[key]
+        for key, value in preset.items()
+        if key in recorded
     }
 
 

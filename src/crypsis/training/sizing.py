@@ -1,12 +1,16 @@
-"""Fitting a run from scratch to a small set, and its model's search to the run."""
+"""Fitting a run to its size and to a small set, and its model's search to the run."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from math import ceil
+from typing import Any
 
 from crypsis.models.card import Card
 from crypsis.training.batches import automatic_epochs
 from crypsis.training.settings import Settings
 
 LEAST_BATCH = 4
+MOST_EPOCHS = 40  # a handful of photos has no more to teach
 
 
 def with_matched_search(card: Card, size: int) -> Card:
@@ -14,15 +18,32 @@ def with_matched_search(card: Card, size: int) -> Card:
 
     A model from scratch sees best at that one size, and has no larger one to look again with.
     """
-    if not card.search or (standard := card.search.efforts["standard"]).close >= size:
+    if not card.search or (standard := card.search.efforts["standard"]).glance >= size:
         return card
     efforts = {**card.search.efforts, "standard": replace(standard, glance=size, close=size, again=0)}
     return replace(card, search=replace(card.search, efforts=efforts))
 
 
 def with_enough_steps(settings: Settings, photos: int, processes: int) -> Settings:
-    """The settings with half the batch, if tuning would else take fewer than `least_steps`."""
-    epochs = automatic_epochs("tuned", photos) if settings.tuned.epochs == "auto" else settings.tuned.epochs
-    if epochs * photos >= settings.least_steps * settings.batch or settings.batch // 2 < max(LEAST_BATCH, processes):
+    """The settings with half the batch, and then with more epochs, where tuning would take fewer than `least_steps`."""
+    tuned, batch = settings.tuned, settings.batch
+    epochs = automatic_epochs("tuned", photos) if tuned.epochs == "auto" else tuned.epochs
+    if epochs * photos < settings.least_steps * batch and batch // 2 >= max(LEAST_BATCH, processes):
+        batch //= 2
+    if tuned.epochs == "auto":
+        needed = min(ceil(settings.least_steps * batch / photos), MOST_EPOCHS)
+        tuned = tuned.model_copy(update={"epochs": max(epochs, needed)})
+    return settings.model_copy(update={"batch": batch, "tuned": tuned})
+
+
+def with_final_size(settings: Settings, choices: Mapping[str, Any]) -> Settings:
+    """The settings with a last phase that goes on to a chosen `size`, unless its `sizes` were chosen too."""
+    name = "tuned" if settings.tuned.epochs else "frozen"
+    phase = getattr(settings, name)
+    if (
+        not settings.size
+        or "sizes" in choices.get(name, {})
+        or settings.size <= max(phase.sizes, default=settings.size)
+    ):
         return settings
-    return settings.model_copy(update={"batch": settings.batch // 2})
+    return settings.model_copy(update={name: phase.model_copy(update={"sizes": [*phase.sizes, settings.size]})})

@@ -115,7 +115,12 @@ function paintAbove() {
   const context = cleared(above);
   if (!board.view) return;
   if (!board.hidden) paintView(context, board.view);
-  for (const { label, width, points } of board.drawing ? [...board.unsaved, board.drawing] : board.unsaved) {
+  for (const { name, label, width, points } of board.drawing ? [...board.unsaved, board.drawing] : board.unsaved) {
+    if (name === "box") {
+      const [[left, top], [right, bottom]] = [points[0], points[points.length - 1]];
+      trace(context, new Path2D(`M${left},${top}H${right}V${bottom}H${left}Z`), INKS[label], 1.75);
+      continue;
+    }
     Object.assign(context, { lineWidth: width, strokeStyle: `${INKS[label]}b0` });
     context.stroke(new Path2D(`M${points[0]}l0.01,0L${points.join(" ")}`)); // the short line leaves a click's dot
   }

@@ -115,6 +115,12 @@ function setBrush(size) {
   board.brush = brushSlider.valueAsNumber;
 }
 
+/** @param {number} tool */
+function setTool(tool, boxes = false) {
+  board.tool = tool;
+  modes.boxes = boxes;
+}
+
 function leave() {
   if (board.drawing) cancelStroke();
   else if (board.chosen) board.chosen = undefined;
@@ -123,10 +129,11 @@ function leave() {
 
 /** What each button does, by its id. */
 const buttons = {
-  object: () => Object.assign(board, { tool: OBJECT }),
-  background: () => Object.assign(board, { tool: BACKGROUND }),
-  eraser: () => Object.assign(board, { tool: ERASER }),
-  paint: () => Object.assign(modes, { paints: !modes.paints }),
+  object: () => setTool(OBJECT),
+  background: () => setTool(BACKGROUND),
+  eraser: () => setTool(ERASER),
+  box: () => setTool(OBJECT, !modes.boxes),
+  paint: () => Object.assign(modes, { paints: !modes.paints, boxes: false }),
   finger: () => Object.assign(modes, { fingerDraws: !modes.fingerDraws }),
   hide: () => Object.assign(board, { hidden: !board.hidden }),
   brighten: () => byId("picture").classList.toggle("brightened"),
@@ -150,6 +157,7 @@ export const editorShortcuts = {
   3: buttons.eraser,
   "[": () => setBrush(Math.floor(board.brush / ZOOM_STEP)),
   "]": () => setBrush(Math.ceil(board.brush * ZOOM_STEP)),
+  m: buttons.box,
   p: buttons.paint,
   d: toggleBrush,
   "shift+d": toggleBrush,
@@ -198,12 +206,13 @@ for (const [id, command] of Object.entries(buttons)) {
 
 addEventListener("keydown", () => address.photo && repaint());
 brushSlider.oninput = () => setBrush(brushSlider.valueAsNumber);
-strokeEnded.listen((stroke) => edit({ name: modes.paints ? "paint" : "stroke", ...stroke }));
+strokeEnded.listen(edit);
 toggled.listen((outline) => edit({ name: "toggle", at: outline.point }));
 kindGiven.listen((kind) => address.photo && edit({ name: "kind", kind, at: board.chosen?.point }));
 framePicked.listen(showFrame);
 painted.listen(() => {
-  const tools = { eraser: board.tool === ERASER, object: board.tool === OBJECT, background: board.tool === BACKGROUND };
+  const object = board.tool === OBJECT && !modes.boxes;
+  const tools = { object, box: modes.boxes, eraser: board.tool === ERASER, background: board.tool === BACKGROUND };
   const brighten = byId("picture").classList.contains("brightened");
   const pressed = { ...tools, brighten, hide: board.hidden, finger: modes.fingerDraws, paint: modes.paints };
   for (const [id, isPressed] of Object.entries(pressed)) byId(id).ariaPressed = String(isPressed);

@@ -7,12 +7,13 @@ import { Signal } from "./signal.js";
 
 const [MIDDLE_BUTTON, RIGHT_BUTTON, PEN_ERASER] = [1, 2, 5];
 const KEY_STEP = 10; // screen pixels
+const LEAST_BOX = 3; // screen pixels
 const FOCUS_MILLISECONDS = 100;
 const canvas = byId("canvas");
 
 /** @type {Signal<Stroke>} */
 export const strokeEnded = new Signal();
-export const modes = { spaceDown: false, fingerDraws: false, paints: false };
+export const modes = { spaceDown: false, fingerDraws: false, paints: false, boxes: false };
 
 /** @type {Map<number, Point>} */
 const dragging = new Map(); // the pointers that pan, with their last places
@@ -35,14 +36,20 @@ function placeOf({ clientX, clientY }) {
 function beginStroke(label, place) {
   if (!board.view) return refuse("the photo is not ready for strokes.");
   board.hidden = false;
-  board.drawing = { label, width: board.brush / viewport.scale, points: [viewport.toPhoto(place)] };
+  const name = modes.boxes && label === OBJECT ? "box" : modes.paints ? "paint" : "stroke";
+  board.drawing = { name, label, width: board.brush / viewport.scale, points: [viewport.toPhoto(place)] };
 }
 
 /** Ends the stroke that is being drawn, if there is one. */
 export function endStroke() {
   const stroke = board.drawing;
   cancelStroke();
-  if (stroke) strokeEnded.send(stroke);
+  if (stroke?.name === "box") {
+    const [first, last] = [stroke.points[0], stroke.points[stroke.points.length - 1]];
+    const isDragged = [0, 1].every((axis) => Math.abs(first[axis] - last[axis]) * viewport.scale >= LEAST_BOX);
+    if (isDragged) strokeEnded.send({ ...stroke, points: [first, last] });
+    else refuse("a box is dragged from corner to corner.");
+  } else if (stroke) strokeEnded.send(stroke);
 }
 
 export function cancelStroke() {

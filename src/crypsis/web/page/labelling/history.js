@@ -11,6 +11,7 @@ const ACTION_NAMES = {
   replaced: "from replaced/",
   stroke: "by a stroke",
   paint: "by painting",
+  box: "by a box",
   accept: folder.reviewing ? "by Confirm" : "by Accept",
   empty: "by Empty",
   clear: "by Remove",

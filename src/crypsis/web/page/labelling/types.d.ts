@@ -48,6 +48,7 @@ interface View extends Drawing {
 }
 
 interface Stroke {
+  name: "stroke" | "paint" | "box"; // a box has two points, its opposite corners
   label: number;
   width: number;
   points: Point[];
@@ -55,7 +56,7 @@ interface Stroke {
 
 /** What the user does to a photo. */
 type Change =
-  | ({ name: "stroke" | "paint" } & Stroke)
+  | Stroke
   | { name: "accept" | "empty" | "clear" | "redo" }
   | { name: "undo"; of?: string }
   | { name: "kind"; kind: string; at?: Point }
