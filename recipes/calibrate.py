@@ -17,7 +17,7 @@ from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import read_dataset, read_unlabelled
 from crypsis.data.photos import read_photo
 from crypsis.inference.detector import Detector
-from crypsis.models.card import HEADER_KEY, Card
+from crypsis.models.card import Card, write_model_file
 from crypsis.models.registry import NAMED, locate
 from crypsis.models.search_rules import ObjectRules, SearchRules, Term
 from crypsis.training.calibration import fitted, try_scene
@@ -70,4 +70,4 @@ if __name__ == "__main__":
     trials = list(threaded_map(lambda scene: try_scene(detector, scene), scenes(Path(bursts))))
     card = replace(card, objects=fitted(card.objects, trials, firmness=5))
     print(card.objects)
-    safetensors.numpy.save_file(safetensors.numpy.load_file(locate(model)), out, {HEADER_KEY: card.to_json()})
+    write_model_file(Path(out), safetensors.numpy.load_file(locate(model)), card)

@@ -20,13 +20,13 @@ import safetensors.numpy
 from frames import HELD_OUT, Frame, labelled_frames, network_file
 
 import crypsis
-from crypsis.common.files import write_file
 from crypsis.common.parallel import threaded_map
 from crypsis.inference.cameras.guide import ChangeEvidence, ChangeGuide, change_guide
 from crypsis.inference.objects import evidence_for, regions_of
 from crypsis.inference.regions import frame_of
-from crypsis.models.card import HEADER_KEY
+from crypsis.models.card import write_model_file
 from crypsis.models.change_rules import ChangeRules, Layer, MapWeights
+from crypsis.training.calibration import logistic_regression
 from examples import varied
 
 VARIANTS = 1  # of each frame's company, beside the real one
@@ -89,15 +89,9 @@ def on_animals(frame, canvas, ellipses=False):
 
 
 def logistic(inputs, targets, weights, start):
-    """A weighted logistic regression by Newton's method, drawn towards `start`."""
-    fitted = start = np.array(start, float)
+    """The weights of a logistic regression that is drawn towards `start`, with the rows weighted by `weights`."""
     pull = PULL * np.maximum(inputs.var(axis=0), 0.05) / 4
-    for _ in range(200):
-        chances = (np.tanh(inputs @ fitted / 2) + 1) / 2
-        slope = inputs.T @ (weights * (chances - targets)) + pull * (fitted - start)
-        curvature = (inputs.T * weights * chances * (1 - chances)) @ inputs + np.diag(pull)
-        fitted = fitted - np.linalg.solve(curvature, slope) / 4
-    return fitted.round(3).tolist()
+    return logistic_regression(inputs, targets, np.array(start, float), pull, weights).round(3).tolist()
 
 
 def fit_map(trials, search):
@@ -194,8 +188,7 @@ def main(model, cross_validate):
     rules = fit_scores(trials, rules)
     print(rules.on_map, {name: term.weight for name, term in rules.terms.items()}, rules.constant, rules.clear)
     if not cross_validate:
-        header = {HEADER_KEY: replace(detector.card, change=rules, origin=None).to_json()}
-        write_file(model, safetensors.numpy.save(safetensors.numpy.load_file(model), header))
+        write_model_file(model, safetensors.numpy.load_file(model), replace(detector.card, change=rules, origin=None))
     return trials, rules
 
 

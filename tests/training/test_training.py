@@ -14,10 +14,13 @@ from torch.utils._pytree import tree_map_only
 
 import crypsis
 from crypsis.common.errors import CrypsisError
+from crypsis.data.labels import read_scribbles
 from crypsis.models import modelfile
 from crypsis.models.card import read_card
 from crypsis.models.registry import ARCHITECTURES, NAMED
 from crypsis.training.cache import DiskCache
+from crypsis.training.relabelling import label_from
+from crypsis.training.scene import Scene
 from crypsis.training.settings import resolve_settings
 from tests.helpers import COMMAND, TINY, TINY_LYNX, as_flags, grass, iou, make_dataset, save, scene, small_card
 
@@ -71,6 +74,29 @@ def test_a_resumed_run_without_cache_gives_the_same_weights(tmp_path, mixed, mod
     assert "Resuming at step 6 of 9" in capsys.readouterr().err
     with pytest.raises(CrypsisError, match="differs in tuned.epochs"):
         crypsis.train(mixed, tmp_path / "b", model, settings=settings | {"tuned.epochs": 3})
+
+
+def test_scribbles_become_masks_once_and_the_run_resumes_on_them(tmp_path, capsys):
+    data = make_dataset(tmp_path / "data", 8, ("scribbles",))
+    settings = TINY_LYNX | {"frozen.epochs": 10, "relabelled.epochs": 3}
+    unbroken = crypsis.train(data, tmp_path / "a", settings=settings)
+    made = torch.load(tmp_path / "a/relabelled.pt")
+    assert len(made) >= 4 and f"{len(made)} of 8 scribbled photos" in capsys.readouterr().err
+    assert np.mean([iou(read_scribbles(label) == 1, scene(number)[1]) for number, label in made.items()]) > 0.7
+    with pytest.raises(KeyboardInterrupt):
+        crypsis.train(data, tmp_path / "b", settings=settings, on_progress=stop_at(0.9))
+    same_weights(unbroken, crypsis.train(data, tmp_path / "b", settings=settings))
+
+
+def test_a_made_mask_obeys_the_strokes_and_leaves_an_unstroked_object_open():
+    strokes, marked = np.zeros((40, 90), np.uint8), np.zeros((40, 90), bool)
+    strokes[10, 5:15], strokes[35] = 1, 2
+    marked[5:15, 5:14] = marked[5:15, 70:80] = True
+    scribbled = Scene(np.zeros((40, 90, 3), np.uint8), strokes, "scribble")
+    assert label_from(marked, scribbled)[[6, 10, 6, 6], [6, 14, 75, 40]].tolist() == [1, 1, 0, 2]
+    assert label_from(np.roll(marked, 5, axis=1), scribbled) is None
+    marked[30:, :10] = True
+    assert label_from(marked, scribbled) is None
 
 
 def test_an_old_run_resumes_without_the_tracer_and_the_augmentation_that_came_later(tmp_path, mixed):

@@ -8,12 +8,11 @@ from typing import Literal
 
 import numpy as np
 import onnx
-import safetensors.numpy
 from onnx import helper
 
 from crypsis.common.errors import CrypsisError
 from crypsis.common.extras import require
-from crypsis.models.card import EXPORT_INSIDES, HEADER_KEY, IMAGE, Card, model_identity, read_card
+from crypsis.models.card import EXPORT_INSIDES, HEADER_KEY, IMAGE, Card, model_identity, read_card, write_model_file
 from crypsis.models.graphs import Graph, float_outputs, read_whole
 from crypsis.models.migration import current
 from crypsis.runtimes.faithfulness import is_faithful, probe
@@ -44,7 +43,7 @@ def export(source: Path, target: Path, precision: ExportPrecision = "fp32") -> N
         model, draft = Model(path, read_card(path)), Path(scratch, target.name)
         if target.suffix == ".safetensors":
             card = replace(model.card, hub=None, origin=model_identity(path))
-            draft.write_bytes(safetensors.numpy.save(read_whole(path, model.card), {HEADER_KEY: card.to_json()}))
+            write_model_file(draft, read_whole(path, model.card), card)
             run = _onnx_runner(_onnx_file(Model(draft, card), precision))
         elif target.suffix == ".onnx":
             draft.write_bytes(_onnx_file(model, precision))

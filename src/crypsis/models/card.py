@@ -8,10 +8,12 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from crypsis.common.errors import CrypsisError
-from crypsis.common.files import file_hash
+from crypsis.common.files import file_hash, write_file
 from crypsis.models.change_rules import ChangeRules
 from crypsis.models.kind_head import KindHead
 from crypsis.models.preprocessing import Preprocessing
@@ -126,6 +128,11 @@ def read_card(path: Path, translator: bool = False) -> Card:
     if (card.network == TRANSLATOR) != translator:
         raise CrypsisError(f"{path} holds a {card.network}, not a {TRANSLATOR if translator else 'detector'}")
     return card
+
+
+def write_model_file(path: Path, tensors: dict[str, np.ndarray], card: Card) -> None:
+    """Writes arrays with a card as their header."""
+    write_file(path, safetensors.numpy.save(tensors, {HEADER_KEY: card.to_json()}))
 
 
 def _header(path: Path) -> str:

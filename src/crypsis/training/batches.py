@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import torch
@@ -22,7 +22,8 @@ from crypsis.training.crops import Random
 from crypsis.training.scene import Scene
 from crypsis.training.settings import Settings
 
-PhaseName = Literal["frozen", "tuned"]
+PhaseName = Literal["frozen", "tuned", "relabelled"]
+PHASES: tuple[PhaseName, ...] = get_args(PhaseName)
 SORTED_TOGETHER = 12  # batches, whose photos are regrouped by shape
 
 
@@ -41,7 +42,7 @@ class Step:
     @property
     def cost(self) -> float:
         """Roughly in proportion to its time, for the progress bar."""
-        share = 1 if self.phase == "tuned" else 0.7 if self.epoch == 1 else 0.2  # the first epoch fills the cache
+        share = 1 if self.phase != "frozen" else 0.7 if self.epoch == 1 else 0.2  # the first epoch fills the cache
         return len(self.indices) * (self.size / 224) ** 2.3 * share
 
 
@@ -123,14 +124,13 @@ def plan(
 ) -> list[Step]:
     """Every step of a run. `shares` has each training photo's chance to be in an epoch, and `size` is the model's."""
     steps = []
-    phases: tuple[PhaseName, ...] = ("frozen", "tuned")
-    for number, name in enumerate(phases):
+    for number, name in enumerate(PHASES):
         phase = getattr(settings, name)
         epochs = automatic_epochs(name, len(shares)) if phase.epochs == "auto" else phase.epochs
         sizes = [min(side, size) for side in phase.sizes] or [size]
         for epoch in range(epochs):
             random = np.random.default_rng([settings.seed, number, epoch])
-            by_shape = aspects if settings.keep_aspect and name == "tuned" else None
+            by_shape = aspects if settings.keep_aspect and name != "frozen" else None
             batches = _batches(_epoch_order(shares, processes, random), settings.batch, by_shape, random)
             if len(batches) > 1 and len(batches[-1]) < processes:  # every process needs a photo
                 batches[-2:] = [batches[-2] + batches[-1]]
@@ -155,7 +155,7 @@ class Sampler:
         shape = self._shape(step)
 
         def sample(index: int) -> tuple[Scene, bool]:
-            random = np.random.default_rng([self.settings.seed, step.phase == "tuned", step.epoch, index])
+            random = np.random.default_rng([self.settings.seed, PHASES.index(step.phase), step.epoch, index])
             flip = random.random() < self.settings.augment.flip
             scene, preprocessing = self.corpus[index], self.corpus.preprocessing
             if step.phase == "frozen":  # cached features allow no change but the flip

@@ -72,22 +72,33 @@ def fitted(rules: ObjectRules, trials: Iterable[Trial], firmness: float = FIRMNE
         return rules
     inputs = np.array([[1.0, *evidence.clipped(rules)] for evidence, _ in pairs])
     targets = np.array([right for _, right in pairs], float)
-    start = weights = np.array([rules.constant, *(term.weight for term in rules.terms.values())])
+    start = np.array([rules.constant, *(term.weight for term in rules.terms.values())])
     # A photo weighs about 0.1 times the spread of its evidence. The constant is far freer than the weights.
     pull = 0.1 * np.array([10.0, *firmness * inputs[:, 1:].var(axis=0).clip(4)])
+    constant, *others = logistic_regression(inputs, targets, start, pull, np.ones(len(pairs))).round(4).tolist()
+    terms = {name: term._replace(weight=new) for (name, term), new in zip(rules.terms.items(), others, strict=True)}
+    return replace(rules, terms=terms, constant=constant)
+
+
+def logistic_regression(
+    inputs: np.ndarray, targets: np.ndarray, start: np.ndarray, pull: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """The D weights for N×D inputs and N targets of 0 or 1, by Newton's method.
+
+    Each weight is drawn towards its value in `start` as firmly as `pull` says, and each row weighs as `counts` says.
+    """
 
     def loss(weights: np.ndarray) -> float:
         logits = inputs @ weights
-        return float((np.logaddexp(0, logits) - targets * logits).sum() + pull @ (weights - start) ** 2 / 2)
+        return float(counts @ (np.logaddexp(0, logits) - targets * logits) + pull @ (weights - start) ** 2 / 2)
 
+    weights = start
     for _ in range(NEWTON_STEPS):
         chances = (np.tanh(inputs @ weights / 2) + 1) / 2
-        slope = inputs.T @ (chances - targets) + pull * (weights - start)
-        step = np.linalg.solve((inputs.T * chances * (1 - chances)) @ inputs + np.diag(pull), slope)
+        slope = inputs.T @ (counts * (chances - targets)) + pull * (weights - start)
+        step = np.linalg.solve((inputs.T * counts * chances * (1 - chances)) @ inputs + np.diag(pull), slope)
         weights = min((weights - step / 2**halvings for halvings in range(8)), key=loss)
-    constant, *others = weights.round(4).tolist()
-    terms = {name: term._replace(weight=new) for (name, term), new in zip(rules.terms.items(), others, strict=True)}
-    return replace(rules, terms=terms, constant=constant)
+    return weights
 
 
 def with_recall(rules: ObjectRules, trials: Iterable[Trial], recall: float) -> ObjectRules:

@@ -14,7 +14,7 @@ from crypsis.common.errors import CrypsisError, name_some
 from crypsis.common.parallel import threaded_map
 from crypsis.common.progress import note, progress
 from crypsis.data.datasets import Dataset, Example, Kind, LabelChoice, read_dataset, read_unlabelled
-from crypsis.data.labels import OBJECT, Mask, check_shapes_alike, encode_mask, resize_scribbles
+from crypsis.data.labels import OBJECT, Mask, check_shapes_alike, encode_mask, read_scribbles, resize_scribbles
 from crypsis.data.photos import Photo, read_photo
 from crypsis.inference.regions import Box
 from crypsis.models.preprocessing import Preprocessing, Shape
@@ -86,6 +86,7 @@ class Corpus:
         self._tiled: set[int] = set()
         self._seemingly_empty: set[int] = set()  # photos whose objects show only in their tiles
         self._outlines: dict[int, bytes] = {}  # the masks that were made of boxes, as PNG
+        self._made_masks: dict[int, bytes] = {}  # those that were made of scribbles
         faults, blank, one_class = [], [], []
         with progress("Reading photos", len(examples)) as advance:
             for index, scene in enumerate(threaded_map(self._try, range(len(examples)))):
@@ -146,6 +147,12 @@ class Corpus:
                     self.kinds[photo] = self[photo].kind
                 advance(1)
 
+    def use_masks(self, masks: dict[int, bytes]) -> None:
+        """Gives scribbled scenes masks. Each is the PNG of a label of the scene's size, in the values of scribbles."""
+        self._made_masks = masks
+        for index in masks:
+            self._enter(index, self[index])
+
     def __getitem__(self, index: int) -> Scene:
         if cached := self.cache.get(f"photo-{index}"):
             rgb, label, *unlabelled = (tensor.numpy() for tensor in cached)
@@ -154,6 +161,8 @@ class Corpus:
             tile = self.tiles.get(index)
             scene = self._shrunk(self._at_full_size(tile.photo).within(tile.box)) if tile else self._read(index)
             self._store(index, scene)
+        if index in self._made_masks:
+            scene = Scene.of_filled(scene.rgb, read_scribbles(self._made_masks[index]))
         if index in self._seemingly_empty:
             scene = replace(scene, label=np.zeros_like(scene.label))
         return scene.settled()

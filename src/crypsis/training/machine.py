@@ -12,6 +12,8 @@ from timm.layers import Attention
 from torch import Tensor, nn
 
 from crypsis.losses.mean import Mean, Terms
+from crypsis.models.modelfile import hub_keys
+from crypsis.models.network import Network
 from crypsis.runtimes.devices import has_bf16, memory_format, pick_device, using
 from crypsis.runtimes.runtime import Choice
 
@@ -40,6 +42,19 @@ class Machine:
         for layer in network.modules():
             if isinstance(layer, Attention) and self.device.type == "cpu" and self.bf16:
                 layer.fused_attn = False  # type: ignore[misc]  # on a CPU, plain bf16 products are twice as fast
+
+    @contextmanager
+    def casting_once(self, network: Network) -> Iterator[None]:
+        """Holds the encoder's untrained matrices in the run's precision, or `autocast` would cast them at each step."""
+        fixed = hub_keys(network) if self.bf16 else set()
+        exact = [(p, p.data) for name, p in network.named_parameters() if name in fixed and p.dim() == 2]
+        for weight, values in exact:
+            weight.data = values.bfloat16()
+        try:
+            yield
+        finally:
+            for weight, values in exact:
+                weight.data = values
 
     @property
     def choice(self) -> Choice:

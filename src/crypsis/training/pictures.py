@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from crypsis.data.charts import save_chart, save_sheet
 from crypsis.inference.drawing import overlay
+from crypsis.training.batches import PHASES
 from crypsis.training.scene import Scene
 
 
@@ -17,10 +18,10 @@ def draw_curves(path: Path, history: list[dict[str, Any]]) -> None:
     for axes, key, title in zip(
         figure.subplots(1, 2), ("loss", "iou"), ("Training loss", "Validation IoU"), strict=True
     ):
-        for phase in ("frozen", "tuned"):
+        for phase in PHASES:
             points = [(n, e[key]) for n, e in enumerate(history, 1) if e["phase"] == phase and e[key] is not None]
             if points:
-                axes.plot(*zip(*points, strict=True), marker="o", markersize=3, label=f"encoder {phase}")
+                axes.plot(*zip(*points, strict=True), marker="o", markersize=3, label=phase)
                 axes.legend()
         axes.set(title=title, xlabel="Epoch")
         axes.grid(alpha=0.3)

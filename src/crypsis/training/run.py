@@ -27,8 +27,9 @@ from crypsis.training.corpus import Corpus, gather
 from crypsis.training.finish import finish
 from crypsis.training.kinds import kinds_by_photo
 from crypsis.training.machine import Machine
+from crypsis.training.relabelling import relabel
 from crypsis.training.settings import PRESET, Settings, preset_for, read_choices, settings_from
-from crypsis.training.sizing import with_enough_steps, with_final_size, with_matched_search
+from crypsis.training.sizing import with_enough_steps, with_final_size, with_matched_search, with_relabelling
 from crypsis.training.tiling import finer_search
 from crypsis.training.trainer import Trainer
 
@@ -82,6 +83,7 @@ def run_training(
         if not any(corpus.kinds[index] == "empty" for index in training):
             note(NO_EMPTY_SCENES)
         shares = {index: epoch_share(chosen, corpus.examples[index].name, corpus.kinds[index]) for index in training}
+        chosen = with_relabelling(chosen, (corpus.kinds[index] for index in training))
         chosen = with_enough_steps(with_final_size(chosen, choices), len(training), machine.processes)
         steps = plan(chosen, shares, card.preprocessing.size, machine.processes, corpus.aspects)
         if chosen.match_search and steps:
@@ -94,7 +96,12 @@ def run_training(
             f"Training on {len(training)} photos and validating on {len(validation)}, "
             f"on {machine.device} in {'bf16' if machine.bf16 else 'fp32'}"
         )
-        _take_steps(trainer, steps, validation, checkpoint, checkpointer, on_progress)
+        with machine.casting_once(network):
+            on_labels = sum(step.phase != "relabelled" for step in steps)
+            _take_steps(trainer, steps, on_labels, validation, checkpoint, checkpointer, on_progress)
+            if on_labels < len(steps):
+                relabel(trainer, card, training, folder)
+                _take_steps(trainer, steps, len(steps), validation, checkpoint, checkpointer, on_progress)
         if machine.rank == 0:
             finish(trainer, card, training, validation, kinds, checkpoint.history, folder)
     return folder / MODEL_FILE
@@ -158,12 +165,14 @@ def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Networ
 def _take_steps(
     trainer: Trainer,
     steps: list[Step],
+    end: int,
     validation: list[int],
     checkpoint: Checkpoint,
     checkpointer: Checkpointer,
     on_progress: Callable[[float], None] | None,
 ) -> None:
-    machine, remaining = trainer.machine, steps[checkpoint.step :]
+    """Goes on from the checkpoint, until `end` steps of the run are done."""
+    machine, remaining = trainer.machine, steps[checkpoint.step : end]
     on_cpu = machine.device.type == "cpu"
 
     def load(step: Step) -> Batch:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crypsis.data.datasets import Kind
-from crypsis.data.labels import BACKGROUND, OBJECT, resize_scribbles
+from crypsis.data.labels import BACKGROUND, OBJECT, UNLABELLED, resize_scribbles
 from crypsis.inference.regions import Box
 from crypsis.models.preprocessing import Preprocessing, Shape
 
@@ -19,6 +19,12 @@ class Scene:
     label: np.ndarray  # h×w uint8: a soft mask on 0..255, scribbles, or zeros
     kind: Kind
     unlabelled: np.ndarray | None = None  # h×w uint8 on 0..255: how much of each pixel a mask leaves open
+
+    @classmethod
+    def of_filled(cls, rgb: np.ndarray, label: np.ndarray) -> "Scene":
+        """A scene with a mask, from an h×w label in the values of scribbles."""
+        objects, unlabelled = ((label == value) * np.uint8(255) for value in (OBJECT, UNLABELLED))
+        return cls(rgb, objects, "mask", unlabelled if unlabelled.any() else None)
 
     @property
     def object_pixels(self) -> np.ndarray:

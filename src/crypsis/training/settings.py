@@ -42,7 +42,7 @@ class Phase(Section):
 
 
 class Optimiser(Section):
-    """The optimiser of both phases, and its schedule."""
+    """The optimiser of all phases, and its schedule."""
 
     kind: Literal["adamw", "sgd"] = "adamw"
     """AdamW, or SGD with Nesterov momentum."""
@@ -173,6 +173,8 @@ class Settings(Section):
     """The first phase, in which only the decoder trains, on cached encoder features."""
     tuned: Phase = Phase()
     """The second phase, in which the encoder trains too, with augmentation."""
+    relabelled: Phase = Phase()
+    """The third phase, if most labels are scribbles: the model turns them into masks, and is tuned on those."""
     optimiser: Optimiser = Optimiser()
     augment: Augment = Augment()
     loss: Loss = Loss()

@@ -1,13 +1,15 @@
 """Fitting a run to its size and to a small set, and its model's search to the run."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import ceil
 from typing import Any
 
+from crypsis.data.datasets import Kind
 from crypsis.models.card import Card
-from crypsis.training.batches import automatic_epochs
-from crypsis.training.settings import Settings
+from crypsis.training.batches import PHASES, automatic_epochs
+from crypsis.training.settings import Phase, Settings
 
 LEAST_BATCH = 4
 MOST_EPOCHS = 40  # a handful of photos has no more to teach
@@ -36,9 +38,16 @@ def with_enough_steps(settings: Settings, photos: int, processes: int) -> Settin
     return settings.model_copy(update={"batch": batch, "tuned": tuned})
 
 
+def with_relabelling(settings: Settings, kinds: Iterable[Kind]) -> Settings:
+    """The settings without the last phase, unless the labels of these kinds are mostly scribbles and tuning is on."""
+    counts = Counter(kinds)
+    is_worthwhile = counts["scribble"] > counts["mask"] and settings.tuned.epochs != 0
+    return settings if is_worthwhile else settings.model_copy(update={"relabelled": Phase()})
+
+
 def with_final_size(settings: Settings, choices: Mapping[str, Any]) -> Settings:
     """The settings with a last phase that goes on to a chosen `size`, unless its `sizes` were chosen too."""
-    name = "tuned" if settings.tuned.epochs else "frozen"
+    name = next((name for name in reversed(PHASES) if getattr(settings, name).epochs), "frozen")
     phase = getattr(settings, name)
     if (
         not settings.size

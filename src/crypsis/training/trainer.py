@@ -1,4 +1,4 @@
-"""The one training loop: a phase on cached features with the encoder frozen, then one that tunes it."""
+"""The one training loop: a phase on cached features with the encoder frozen, then those that tune it."""
 
 from typing import Any
 
@@ -30,7 +30,7 @@ class Trainer:
     def enter(self, phase: PhaseName) -> None:
         """Begins a phase: chooses what is trained, and makes a new optimiser."""
         self.phase = phase
-        encoder = self.encoder_parameters if phase == "tuned" else []
+        encoder = self.encoder_parameters if phase != "frozen" else []
         self.trained = self.decoder_parameters + encoder
         self.network.requires_grad_(False)
         for parameter in self.trained:
@@ -56,7 +56,7 @@ class Trainer:
         settings, machine, network = self.settings, self.machine, self.network
         machine.seed(settings.seed, number)
         network.train()
-        network.encoder.train(step.phase == "tuned")
+        network.encoder.train(step.phase != "frozen")
         loss = machine.backward(self._terms(number, step, batch.to(machine.device)), self.trained)
         check_finite(loss, self.trained, f"{step.phase}.rate")
         rate = getattr(settings, step.phase).rate * rate_factor(settings.optimiser, step)
