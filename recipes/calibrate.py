@@ -1,7 +1,8 @@
-"""Fit a shipped model's scores: python recipes/calibrate.py MODEL BURSTS_SET OUT.safetensors
+"""Fit a shipped model's scores: python recipes/calibrate.py MODEL BURSTS_SET OUT.safetensors [--quick]
 
 Training fits them to whole validation photos. This adds what else the search meets: crops with and without an animal,
 second animals, large scenes, and held-out cameras. It also writes the search's current constants into the file.
+With `--quick`, the scores are fitted on small looks, which takes lynx-large a third of the time.
 """
 
 import sys
@@ -36,6 +37,11 @@ TERMS = {
     "size": Term(0, -8, -3),
     "tiles": Term(0, 0, 4),
 }
+# Chosen on the validation photos.
+STANDARD_LOOKS = {
+    "lynx-base": {"glance": 392, "close": 448, "again": 504, "agreement": 0.7},
+    "lynx-large": {"glance": 420, "close": 504, "again": 0, "candidates": 3},
+}
 
 
 def scenes(bursts: Path) -> Iterator[Scene]:
@@ -54,19 +60,25 @@ def scenes(bursts: Path) -> Iterator[Scene]:
 
 
 def search_for(card: Card) -> SearchRules:
-    """The usual rules at the model's size; larger ones for lynx-base, which was not trained on small views."""
+    """The usual rules at the model's size, with larger standard looks for the larger encoders."""
+    name = next(name for name, known in NAMED.items() if known.encoder == card.encoder)
     rules = SearchRules().scaled(card.preprocessing.size, 14)
-    if card.encoder != NAMED["lynx-base"].encoder:
-        return rules
-    standard = replace(rules.efforts["standard"], glance=392, close=448, again=504, agreement=0.7)
-    return replace(rules, efforts={**rules.efforts, "standard": standard})
+    standard = replace(rules.efforts["standard"], **STANDARD_LOOKS.get(name, {}))
+    thorough = rules.efforts["thorough"]
+    thorough = replace(thorough, close=max(thorough.close, standard.close))
+    return replace(rules, efforts={**rules.efforts, "standard": standard, "thorough": thorough})
+
+
+def quickened(rules: SearchRules) -> SearchRules:
+    """The rules with the usual small looks, and no further one."""
+    return replace(rules, efforts={"standard": replace(SearchRules().efforts["standard"], again=0)})
 
 
 if __name__ == "__main__":
-    model, bursts, out = sys.argv[1:]
+    model, bursts, out, *flags = sys.argv[1:]
     loaded = crypsis.load(model, many=True)
     card = replace(loaded.card, search=search_for(loaded.card), objects=ObjectRules(TERMS), change=None, origin=None)
-    detector = Detector(loaded.runtime, card)
+    detector = Detector(loaded.runtime, replace(card, search=quickened(card.search)) if "--quick" in flags else card)
     trials = list(threaded_map(lambda scene: try_scene(detector, scene), scenes(Path(bursts))))
     card = replace(card, objects=fitted(card.objects, trials, firmness=5))
     print(card.objects)
