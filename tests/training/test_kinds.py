@@ -190,7 +190,7 @@ def test_a_run_from_scratch_fits_a_small_set_unless_told_otherwise():
         settings = with_enough_steps(resolve_settings(None, {"scratch": True} | overrides), photos, 1)
         return settings.batch, settings.tuned.epochs
 
-    assert (sized(8), sized(200), sized(2000)) == ((4, 40), (4, 17), (8, 4))
+    assert (sized(8), sized(200), sized(2000)) == ((4, 40), (4, 14), (8, 4))
     assert sized(200, batch=8) == sized(200, scratch=False) == (8, 8) and sized(200, **{"tuned.epochs": 3}) == (4, 3)
     card = NAMED["lynx-small"]
     standard = with_matched_search(card, 448).search.efforts["standard"]

@@ -58,7 +58,7 @@ def is_redrawn(old: Region, box: Box, outlined: np.ndarray) -> bool:
     shared = old.box.within(box)
     in_box = old.inside[shared.moved(-old.box.x0, -old.box.y0).window]
     on_both = in_box & outlined[shared.moved(-box.x0, -box.y0).window] if shared.area else in_box
-    return 2 * np.count_nonzero(in_box) >= old.area or 2 * np.count_nonzero(on_both) >= np.count_nonzero(outlined)
+    return bool(2 * in_box.sum() >= old.area or 2 * on_both.sum() >= outlined.sum())
 
 
 def _object_likeness(features: np.ndarray, in_box: np.ndarray) -> np.ndarray:

@@ -64,10 +64,9 @@ def _drop_look_alikes(logits: np.ndarray, wanted: np.ndarray) -> None:
     marked = logits > 0
     if (marked & ~wanted).any():
         window = Box.around(marked).window
-        count, numbers = cv2.connectedComponents(marked[window].view(np.uint8))
-        is_stray = np.ones(count, bool)
-        is_stray[0] = is_stray[numbers[wanted[window]]] = False
-        logits[window][is_stray[numbers]] *= -1
+        _, numbers = cv2.connectedComponents(marked[window].view(np.uint8))
+        is_stray = ~np.isin(numbers, np.append(numbers[wanted[window]], 0), kind="table")
+        logits[window][is_stray] *= -1
 
 
 def _checked(labels: np.ndarray, frame: Box) -> np.ndarray:

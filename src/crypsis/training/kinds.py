@@ -20,7 +20,7 @@ from crypsis.training.corpus import Corpus
 
 PHOTOS_PER_KIND = 40  # more add little to a linear classifier, and each costs a search
 OBJECTS_PER_PHOTO = 8  # of each kind
-RIDGE = 1.0  # beside descriptions with a total variance of 1
+RIDGE = 0.2  # beside descriptions with a total variance of 1
 SHARPNESSES = np.geomspace(1, 30, 40)  # that are tried, from the ridge's outputs to logits
 
 

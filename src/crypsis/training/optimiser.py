@@ -7,6 +7,7 @@ from torch import nn
 
 from crypsis.common.errors import CrypsisError
 from crypsis.training.batches import Step
+from crypsis.training.muon import Muon
 from crypsis.training.settings import Optimiser
 
 WARM_UP = 0.04  # of a cosine or linear schedule
@@ -20,7 +21,8 @@ def create_optimiser(
     groups = [{"params": decoder, "share": 1.0}, {"params": encoder, "share": settings.encoder_share}]
     if settings.kind == "sgd":
         return torch.optim.SGD(groups, momentum=0.9, nesterov=True, weight_decay=settings.weight_decay)
-    return torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+    rule = Muon if settings.kind == "muon" else torch.optim.AdamW
+    return rule(groups, weight_decay=settings.weight_decay, fused=True)
 
 
 def rate_factor(settings: Optimiser, step: Step) -> float:

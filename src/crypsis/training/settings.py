@@ -44,8 +44,8 @@ class Phase(Section):
 class Optimiser(Section):
     """The optimiser of all phases, and its schedule."""
 
-    kind: Literal["adamw", "sgd"] = "adamw"
-    """AdamW, or SGD with Nesterov momentum."""
+    kind: Literal["adamw", "muon", "sgd"] = "adamw"
+    """AdamW, Muon, which stays steady at higher rates, or SGD with Nesterov momentum."""
     schedule: Literal["cosine", "linear", "steps", "triangle"] = "cosine"
     """How the rate changes over a phase. `steps` divides it by 10 every `decay_every` epochs."""
     decay_every: PositiveInt = 30

@@ -60,7 +60,8 @@ class Trainer:
         loss = machine.backward(self._terms(number, step, batch.to(machine.device)), self.trained)
         check_finite(loss, self.trained, f"{step.phase}.rate")
         rate = getattr(settings, step.phase).rate * rate_factor(settings.optimiser, step)
-        update(self.optimiser, settings.optimiser, rate)
+        with machine.autocast():
+            update(self.optimiser, settings.optimiser, rate)
         return loss
 
     def _terms(self, number: int, step: Step, batch: Batch) -> Terms:
