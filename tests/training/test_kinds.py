@@ -14,12 +14,12 @@ from crypsis.annotation.simulate import simulate_folder
 from crypsis.common.errors import CrypsisError
 from crypsis.data.datasets import Example
 from crypsis.data.photos import read_photo
+from crypsis.inference.boxes import _object_likeness
 from crypsis.inference.detector import Detector
 from crypsis.inference.regions import Box
 from crypsis.models.card import Card
 from crypsis.models.registry import NAMED
 from crypsis.models.search_rules import EFFORTS, SearchRules
-from crypsis.training.boxes import _object_likeness
 from crypsis.training.cache import DiskCache
 from crypsis.training.corpus import Corpus, gather
 from crypsis.training.crops import zoomed

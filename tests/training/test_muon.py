@@ -5,10 +5,10 @@ from crypsis.training.muon import Muon, orthogonalised
 
 def test_singular_values_come_near_one_and_the_vectors_stay():
     left, right = (torch.linalg.qr(torch.randn(rows, 6)).Q for rows in (40, 6))
-    result = orthogonalised(left * torch.logspace(-1, 1, 6) @ right.T)
+    result = orthogonalised((left * torch.logspace(-1, 1, 6) @ right.T)[None])[0]
     values = left.T @ result @ right
     assert ((values.diag() > 0.6) & (values.diag() < 1.25)).all() and (values - values.diag().diag()).abs().max() < 1e-3
-    assert not orthogonalised(torch.zeros(5, 5)).any()
+    assert not orthogonalised(torch.zeros(1, 5, 5)).any()
 
 
 def test_it_fits_a_convolution_with_its_bias_and_goes_on_from_its_state():

@@ -225,9 +225,11 @@ def test_keys_on_any_layout_a_pen_beside_a_palm_and_a_resize(editing, served):
     assert read_scribbles(Path("a/crypsis-labels/scribbles/1.png"))[[47, 48], [60, 90]].tolist() == [2, 1]
 
     page.set_viewport_size({"width": 360, "height": 700})
-    assert on_screen(page, (120, 0))[0] - on_screen(page, (0, 0))[0] > 1.2 * 360
-    beyond = "[...document.querySelectorAll('button, input')].filter((e) => e.getBoundingClientRect().right > 360)"
     page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")  # the repaint
+    board = page.locator("#board").bounding_box()
+    fitting = min(board["width"], board["height"] * 120 / 96)
+    assert on_screen(page, (120, 0))[0] - on_screen(page, (0, 0))[0] > 1.2 * fitting  # it is still zoomed
+    beyond = "[...document.querySelectorAll('button, input')].filter((e) => e.getBoundingClientRect().right > 360)"
     assert page.evaluate(f"{beyond}.map((e) => e.outerHTML)") == []
     assert page.evaluate("document.body.scrollWidth") == 360
     type_key("р", "KeyH")  # Russian

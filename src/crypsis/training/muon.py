@@ -1,5 +1,6 @@
 """Muon (Jordan et al., 2024): a matrix moves along its momentum, with all singular values made about equal."""
 
+from collections import defaultdict
 from math import sqrt
 from typing import Any
 
@@ -23,27 +24,33 @@ class Muon(torch.optim.AdamW):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         """Updates the parameters, and uses up the matrices' gradients."""
         for group in self.param_groups:
+            by_shape = defaultdict(list)  # the adapters have few shapes, and one product for all is much quicker
             for parameter in group["params"]:
                 if parameter.grad is not None and min(len(parameter), parameter[0].numel()) >= LEAST_SIDE:
-                    self._move(parameter, parameter.grad, group["lr"], group["weight_decay"])
+                    by_shape[parameter.shape].append(parameter)
+            for shape, parameters in by_shape.items():
+                momenta = torch.stack([self._momentum(parameter) for parameter in parameters]).flatten(2)
+                step = group["lr"] * LIKE_ADAMW * sqrt(max(momenta.shape[1:]))
+                for parameter, direction in zip(parameters, orthogonalised(momenta).float().contiguous(), strict=True):
+                    parameter.mul_(1 - group["lr"] * group["weight_decay"]).sub_(direction.view(shape), alpha=step)
                     parameter.grad = None  # so that AdamW passes it over
         super().step()
 
-    def _move(self, parameter: Tensor, gradient: Tensor, rate: float, decay: float) -> None:
-        state = self.state[parameter]
+    def _momentum(self, parameter: Any) -> Tensor:
+        """Takes in a parameter's gradient, and returns Nesterov's momentum."""
+        state, gradient = self.state[parameter], parameter.grad
         if not state:
             state.update(step=torch.zeros(()), momentum=torch.zeros_like(gradient))  # AdamW's loader expects a step
-        ahead = gradient.lerp(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM).flatten(1)
-        direction = orthogonalised(ahead).reshape(parameter.shape)
-        parameter.mul_(1 - rate * decay).add_(direction, alpha=-rate * LIKE_ADAMW * sqrt(max(ahead.shape)))
+        return gradient.lerp(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """A matrix with the same singular vectors, and singular values between about 0.7 and 1.2."""
-    is_tall = matrix.shape[0] > matrix.shape[1]
-    wide = (matrix.T if is_tall else matrix) / matrix.norm().clamp(min=1e-12)
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """N×R×C matrices with the same singular vectors, and singular values between about 0.7 and 1.2."""
+    is_tall = matrices.shape[1] > matrices.shape[2]
+    wide = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
+    wide = wide.mT.contiguous() if is_tall else wide
     linear, cubic, quintic = NEWTON_SCHULZ
     for _ in range(ROUNDS):
-        gram = wide @ wide.T
-        wide = torch.addmm(wide, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), wide, beta=linear)
-    return wide.T if is_tall else wide
+        gram = wide @ wide.mT
+        wide = torch.baddbmm(wide, torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic), wide, beta=linear)
+    return wide.mT if is_tall else wide
