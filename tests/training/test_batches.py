@@ -38,8 +38,8 @@ def test_no_epoch_is_empty(processes):
 @pytest.mark.parametrize(
     ("overrides", "size", "expected"),
     [
-        ({}, None, [224, 308]),
-        ({}, 448, [224, 308, 448]),
+        ({}, None, [224, 336]),
+        ({}, 448, [224, 336, 448]),
         ({}, 280, [224, 280]),
         ({"tuned.epochs": 1}, 504, [224, 504]),
         ({"tuned.epochs": 0}, 672, [224, 672]),
