@@ -1,5 +1,5 @@
 # The prediction server. docs/deploying.md says how to build and run it.
-FROM python:3.13-slim
+FROM python:3.14-slim
 
 COPY pyproject.toml README.md LICENSE NOTICE /source/
 COPY src /source/src

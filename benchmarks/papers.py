@@ -58,7 +58,8 @@ def training_step(name: str) -> None:
             Corpus(examples, card.preprocessing, False, DiskCache(work / "cache", 1)), settings, indices, network.stride
         )
         step = Step("tuned", 1, 1, 0, card.preprocessing.size, indices, False)
-        batch, optimiser = sampler.training_batch(step, indices), torch.optim.AdamW(network.parameters(), 1e-6)
+        batch = sampler.stacked(sampler.samples(step, indices), torch.device("cpu"))
+        optimiser = torch.optim.AdamW(network.parameters(), 1e-6)
 
         def eager_step() -> None:
             optimiser.zero_grad()

@@ -9,6 +9,8 @@ from hypothesis import settings
 import crypsis
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests' own imports
+if "PYTEST_XDIST_WORKER" in os.environ:  # PyTorch's threads wait for each other, and crawl on shared cores
+    os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

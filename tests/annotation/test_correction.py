@@ -6,7 +6,7 @@ from crypsis.annotation import correction
 from crypsis.annotation.correction import Scribbles, corrected
 from crypsis.annotation.shapes import Shape
 from crypsis.data.labels.objects import painted
-from tests.annotation.sitting import BLUE, RED, load, photo
+from tests.annotation.sitting import BLUE, RED, load, marked, photo
 
 EDITOR = load().edit(photo(RED, RED))
 RIGHT, LEFT = sorted(map(Shape.of, EDITOR.prediction.objects), key=lambda shape: -shape.box[0])
@@ -41,6 +41,13 @@ def test_a_stroke_joins_objects_or_takes_in_a_candidate():
 
 def test_a_stroke_removes_an_object_and_not_its_look_alike():
     assert corrected([LEFT, RIGHT], [], strokes((2, 44, 18, 25, 9)), EDITOR.corrector) == [RIGHT]
+
+
+def test_a_stroke_in_python_grows_its_object_and_not_a_look_alike_far_away():
+    rgb, pixels = photo(BLUE, BLUE), np.zeros((96, 120), np.uint8)
+    start, pixels[46:50, 20:40] = np.zeros(pixels.shape, bool), 1
+    start[44:52, 18:24] = True
+    assert marked(load().edit(rgb).update(pixels, start).mask) == [True, False]
 
 
 def test_a_click_adds_a_whole_object_to_a_large_photo_and_leaves_the_other_alone(monkeypatch):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from crypsis.annotation.actions import StaleError
+from crypsis.annotation.sheet import Sheet
 from crypsis.common.errors import CrypsisError
 from crypsis.data.datasets import read_dataset
 from crypsis.data.labels import read_mask, read_scribbles
@@ -90,6 +91,22 @@ def test_a_box_adds_a_missed_object_or_redraws_one_with_its_kind(tmp_path):
     assert not mask(page, "a.png")[75, 30] and iou(read_mask(tmp_path / "crypsis-labels/masks/a.png"), discs) > 0.8
     with pytest.raises(CrypsisError, match="no part of the photo"):
         act(page, "a.png", {"name": "box", "points": [(200, 5), (300, 50)]})
+
+
+def test_a_change_that_comes_while_the_model_works_is_not_overwritten(tmp_path, monkeypatch):
+    put(tmp_path / "a.png", RED)
+    page, edited = labelling(tmp_path), Sheet.edited
+    slow, quick = action(page, "a.png", "accept"), action(page, "a.png", "empty")
+
+    def overtaken(sheet, asked):
+        if asked is slow:
+            page.desk._edit(quick)
+        return edited(sheet, asked)
+
+    monkeypatch.setattr(Sheet, "edited", overtaken)
+    with pytest.raises(StaleError):
+        page.desk.act(slow)
+    assert not read_mask(tmp_path / "crypsis-labels/masks/a.png").any()
 
 
 def test_a_mask_that_is_copied_in_is_shown_and_never_lost(tmp_path):

@@ -18,6 +18,7 @@ from crypsis.inference.search.sources import tiles
 from crypsis.models.preprocessing import Shape
 from crypsis.models.registry import NAMED
 from crypsis.models.search_rules import EFFORTS, ObjectRules, SearchRules, Term
+from crypsis.results.records import Findings
 from crypsis.runtimes.runtime import Choice, Runtime
 from tests.helpers import iou
 
@@ -119,6 +120,14 @@ def test_a_guide_adds_places_and_changes_scores():
     assert len(toy().predict(rgb).objects) == 1
     found = toy().predict(rgb, Doubter())
     assert [part.area < 1000 for part in found.objects + found.candidates] == [True, False]
+
+
+def test_a_stored_object_whose_score_is_the_threshold_counts_as_in_python():
+    rgb = discs(300, 200, (80, 100, 40))
+    found = toy(terms={"peak": Term(0.1)}).predict(rgb)
+    stored = Findings.of(found)
+    assert stored.at_threshold(found.score).objects and not stored.at_threshold(found.score + 1e-6).objects
+    assert toy(terms={"peak": Term(0.1)}, threshold=found.score).predict(rgb).objects
 
 
 def test_an_animal_behind_grass_is_one_object():

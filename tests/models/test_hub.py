@@ -56,7 +56,8 @@ def hub(tmp_path):
 def test_only_a_missing_or_damaged_file_is_fetched_and_nothing_is_reported(hub):
     def fetch():
         hub.requests.clear()
-        return subprocess.check_output([sys.executable, "-c", FETCH], env=hub.environment, text=True).strip()
+        patient = hub.environment | {"HF_HUB_ETAG_TIMEOUT": "1500000000"}  # too long for the HTTP client
+        return subprocess.check_output([sys.executable, "-c", FETCH], env=patient, text=True).strip()
 
     path = fetch()
     assert hub.requests and all("/model.safetensors" in line and "torch" not in line for line in hub.requests)

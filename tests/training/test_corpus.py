@@ -1,5 +1,8 @@
 """What a run makes of its data, up to its first steps."""
 
+import multiprocessing
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -7,12 +10,13 @@ import torch
 
 import crypsis
 from crypsis.common.errors import CrypsisError
-from crypsis.data.datasets import read_dataset
+from crypsis.data.datasets import Example, read_dataset
 from crypsis.models.network import Outputs
 from crypsis.models.registry import NAMED
 from crypsis.training.batches import Sampler, Step
 from crypsis.training.cache import DiskCache
 from crypsis.training.corpus import Corpus, gather
+from crypsis.training.loading import in_processes
 from crypsis.training.objective import mask_terms
 from crypsis.training.settings import resolve_settings
 from crypsis.training.splitting import held_out
@@ -45,6 +49,11 @@ def test_val_validates_and_test_is_left_out(tmp_path):
     assert validation[:3] == [20, 21, 22] and len(validation) == 5
 
 
+def test_the_validation_photos_are_spread_over_the_names_and_stay_the_same(tmp_path):
+    examples = [Example(f"{number:03}", tmp_path, "empty") for number in range(50)]
+    assert sorted(example.name for example in held_out(examples, 0.1)) == ["000", "010", "023", "031", "042"]
+
+
 def test_the_public_set_keeps_its_validation_photos(research_data):
     assert len(held_out(read_dataset(research_data / "cod/train").examples, 0.1)) == 131
 
@@ -59,7 +68,7 @@ def test_the_border_gets_no_gradient_through_any_augmentation(tmp_path):
     chances = {"augment.turn": 0.5, "augment.colour": 0, "augment.blur": 0, "augment.close_up": 0.3}
     sampler = Sampler(corpus, resolve_settings(None, chances), [0], 14)
     for epoch in range(12):
-        batch = sampler.training_batch(Step("tuned", epoch, 12, 0, 112, [0], True), [0])
+        batch = sampler.stacked(sampler.samples(Step("tuned", epoch, 12, 0, 112, [0], True), [0]), torch.device("cpu"))
         on_border = batch.images[:, :1] == batch.images[:, :1].max()
         logits = torch.zeros(batch.labels.shape, requires_grad=True)
         terms = mask_terms(Outputs(logits, [logits], logits, logits), [1], batch)
@@ -67,6 +76,17 @@ def test_the_border_gets_no_gradient_through_any_augmentation(tmp_path):
         assert on_border.sum() > 100 and not logits.grad[on_border].any()
         assert (logits.grad[batch.labels == 255] < 0).all() and logits.grad.max() > 0
         assert not any(pixels[on_border[0]].any() for pixels in batch.classes(0))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_worker_processes_make_the_same_samples(tmp_path):
+    corpus = corpus_of(tmp_path, make_dataset(tmp_path / "set", 3))
+    sampler = Sampler(corpus, resolve_settings(None, {"augment.patchwork": 0.5}), [0, 1, 2], 14)
+    jobs = [(Step("tuned", epoch, 6, 0, 112, [0, 1, 2], True), [2, 0]) for epoch in range(6)]
+    for job, samples in zip(jobs, in_processes(jobs, sampler, 2), strict=True):
+        np.testing.assert_array_equal([s.scene.rgb for s in samples], [s.scene.rgb for s in sampler.samples(*job)])
+    assert not multiprocessing.active_children()
 
 
 def test_a_mask_of_unlabelled_pixels_alone_is_no_empty_scene(tmp_path):

@@ -88,6 +88,18 @@ def test_scribbles_become_masks_once_and_the_run_resumes_on_them(tmp_path, capsy
     same_weights(unbroken, crypsis.train(data, tmp_path / "b", settings=settings))
 
 
+def test_a_teacher_labels_photos_without_a_mask_and_hands_on_its_licence(tmp_path, mixed):
+    for number in range(8):
+        save(tmp_path / f"present/{number}.png", scene(20 + number)[0])
+    teacher = crypsis.train(mixed, tmp_path / "teacher", settings=TINY_LYNX | {"licence": "the teacher's terms"})
+    weights = []
+    for name, settings in (("taught", {}), ("alone", {"loss.distillation": 0, "loss.likeness": 0})):
+        settings = TINY_LYNX | settings | {"teacher": str(teacher)}
+        model = crypsis.train(mixed, tmp_path / name, present=tmp_path / "present", settings=settings)
+        weights.append(load_file(model)["head.weight"])
+    assert not weights[0].equal(weights[1]) and "the teacher's terms" in read_card(model).licence
+
+
 def test_a_made_mask_obeys_the_strokes_and_leaves_an_unstroked_object_open():
     strokes, marked = np.zeros((40, 90), np.uint8), np.zeros((40, 90), bool)
     strokes[10, 5:15], strokes[35] = 1, 2

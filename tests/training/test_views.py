@@ -37,7 +37,19 @@ def test_a_patchwork_keeps_each_label_on_its_object():
         )
         assert view.label.shape == (84, 126) and (view.rgb[..., 0] == view.label).all()
         shares.append(view.object_pixels.mean())
-    assert min(shares) > 0 and np.median(shares) < 0.7 * white_object(random).object_pixels.mean()
+    assert 0 < shares.count(0) < 10 and np.median(shares) < 0.7 * white_object(random).object_pixels.mean()
+
+
+@pytest.mark.parametrize("chances", [Augment(tilt=1), Augment(second_object=1)])
+def test_a_tilt_or_a_second_object_keeps_the_label_on_the_objects(chances):
+    changed = 0
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        before = white_object(random)
+        view = augment(before, chances, Preprocessing(56, "area"), Shape(96, 120), random, Others(None, white_object))
+        assert view.rgb[view.label == 0].max() < 128 and not (view.label[view.rgb[..., 0] == 255] < 128).any()
+        changed += iou(view.object_pixels, before.object_pixels) < 0.97
+    assert changed >= 5
 
 
 def test_batches_hold_photos_of_like_shape_and_each_photo_once():

@@ -9,11 +9,10 @@ import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from crypsis.common.errors import CrypsisError, describe
 
-Value = TypeVar("Value")
 Report = Callable[[str, float], None]  # is told what a job is doing, and the share of that which is done
 
 
@@ -122,7 +121,7 @@ class Job:
         if self._thread:
             self._thread.join()
 
-    def in_process(self, work: Callable[[Report], Value]) -> Value:
+    def in_process[Value](self, work: Callable[[Report], Value]) -> Value:
         """Does a part of the work in a process of its own, so that the page stays quick. `work` must be picklable."""
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe(duplex=False)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from crypsis.annotation.actions import Action
 from crypsis.annotation.archive import Archive
@@ -26,7 +25,6 @@ from crypsis.data.photos import Photo, read_header, read_photo
 from crypsis.results.records import Findings, Stamp
 from crypsis.results.rows import Row
 
-Value = TypeVar("Value")
 STATES = {"masks": State.ACCEPTED, "boxes": State.BOXED, "scribbles": State.SCRIBBLED, None: State.NEW}
 
 
@@ -89,7 +87,7 @@ class LabelledFolder(Collection):
             size = Size(photo.width, photo.height)
         faults = []
 
-        def part(kind: LabelKind, decode: Callable[[catalogue.Label, Size], Value]) -> Value | None:
+        def part[Value](kind: LabelKind, decode: Callable[[catalogue.Label, Size], Value]) -> Value | None:
             try:
                 file = self.store.shown(item.key, kind)
                 return decode(file, size) if file else None

@@ -7,7 +7,7 @@ from functools import cache, lru_cache, partial
 from itertools import groupby, takewhile
 from math import gcd, inf, prod
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,6 @@ from crypsis.results.records import Findings, Result, Source, Stamp
 from crypsis.results.settings import Settings
 from crypsis.results.store import Entry, read_records
 
-Value = TypeVar("Value")
 SKETCHES_AT_HAND = 48  # a burst and its references
 
 
@@ -240,7 +239,7 @@ class Worker:
             if picture and not (kind in current and (self.folder / picture).is_file())
         )
 
-    def _in_budget(self, pixels: int, work: Callable[[], Value]) -> Value:
+    def _in_budget[Value](self, pixels: int, work: Callable[[], Value]) -> Value:
         """Does the work within the memory budget. If memory runs out, another photo may be why, so it tries alone."""
         try:
             with self.budget.holding(pixels):

@@ -4,14 +4,12 @@ import json
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 from crypsis.common.errors import CrypsisError
 
-Item = TypeVar("Item")
 
-
-def read_journal(path: Path, parse: Callable[[Any], Item]) -> list[Item]:
+def read_journal[Item](path: Path, parse: Callable[[Any], Item]) -> list[Item]:
     """What `parse` makes of each line; nothing if the file is not there. A last line that a kill cut is left out."""
     if not path.is_file():
         return []

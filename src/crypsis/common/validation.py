@@ -1,15 +1,13 @@
 """Checking users' settings against their types."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from crypsis.common.errors import CrypsisError
 
-Model = TypeVar("Model", bound=BaseModel)
 
-
-def validated(model: type[Model], values: dict[str, Any], prefix: str = "") -> Model:
+def validated[Model: BaseModel](model: type[Model], values: dict[str, Any], prefix: str = "") -> Model:
     """The values as a checked `model`. The error names each unknown or bad setting, with `prefix` before it."""
     try:
         return model(**values)

@@ -15,6 +15,7 @@ from crypsis.common.progress import note
 from crypsis.models.card import HubFile
 
 FILE_NAME = "model.safetensors"
+LONGEST_WAIT = 2_000_000  # seconds; the hub's HTTP client fails on a timeout that is meant as "for ever"
 
 
 def cached(source: HubFile) -> Path | None:
@@ -58,6 +59,8 @@ def _is_whole(path: Path, source: HubFile) -> bool:
 
 
 def _download(repository: str, revision: str, state: str) -> None:
+    if timeout := os.environ.get("HF_HUB_ETAG_TIMEOUT"):
+        os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(timeout), LONGEST_WAIT))
     from huggingface_hub import hf_hub_download
 
     try:

@@ -11,6 +11,9 @@ from crypsis.training.crops import Random, close_up, empty_crop, zoomed
 from crypsis.training.scene import Scene
 from crypsis.training.settings import Augment
 
+MOST_TILT = 30  # degrees
+WITH_SURROUNDINGS = 0.7  # of the second objects; a cut-out alone gives itself away by its edge
+
 
 @dataclass(frozen=True)
 class Others:
@@ -32,6 +35,8 @@ def augment(
     """A random view of the scene, in this shape and in other light. `keep_aspect` is as the model's search has it."""
     turns = int(random.integers(1, 4)) if random.random() < chances.turn else 0
     unturned = Shape(shape.width, shape.height) if turns % 2 else shape
+    if chances.tilt and random.random() < chances.tilt:
+        scene = tilted(scene, random.uniform(-MOST_TILT, MOST_TILT))
     scene = _view(scene, chances, preprocessing, unturned, random, others, keep_aspect).resized(preprocessing, unturned)
     rgb = scene.rgb
     if random.random() < chances.night:
@@ -66,8 +71,21 @@ def _view(
             return close_up(scene, random)
     joins = others.complete and scene.is_complete and random.random() < chances.second_object
     if joins and others.complete and (second := others.complete(random)).kind == "mask":
-        return pasted(second, scene.resized(preprocessing, shape), random)
+        return pasted(second, scene.resized(preprocessing, shape), random, random.random() < WITH_SURROUNDINGS)
     return zoomed(scene, random, keep_aspect) if random.random() < chances.zoom else scene
+
+
+def tilted(scene: Scene, degrees: float) -> Scene:
+    """The scene turned about its middle; as it was, if that would turn its object out of the picture."""
+    height, width = scene.label.shape
+    matrix = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, 1)
+
+    def turn(pixels: np.ndarray) -> np.ndarray:
+        flags = cv2.INTER_NEAREST if pixels.ndim == 2 and scene.kind == "scribble" else cv2.INTER_LINEAR
+        return cv2.warpAffine(pixels, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REFLECT)
+
+    turned = scene.transformed(turn)
+    return turned if turned.object_pixels.any() == scene.object_pixels.any() else scene
 
 
 def darkened(rgb: np.ndarray, random: Random) -> np.ndarray:

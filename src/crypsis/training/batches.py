@@ -1,17 +1,16 @@
 """The steps of a run and their batches. A batch depends only on the seed and its step, so a run resumes exactly."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from crypsis.common.errors import CrypsisError
-from crypsis.common.parallel import threaded_map
 from crypsis.data.datasets import Kind
 from crypsis.data.labels import BACKGROUND, OBJECT
 from crypsis.models.preprocessing import Shape
@@ -46,6 +45,13 @@ class Step:
         return len(self.indices) * (self.size / 224) ** 2.3 * share
 
 
+class Sample(NamedTuple):
+    """A scene in the shape of its batch."""
+
+    scene: Scene
+    flipped: bool  # whether it is still to be mirrored
+
+
 @dataclass
 class Batch:
     """The scenes of one step, as tensors."""
@@ -55,12 +61,6 @@ class Batch:
     kinds: list[str]
     flipped: list[bool]
     unlabelled: Tensor | None = None  # N×1×H×W uint8, as in `Scene`
-
-    def to(self, device: torch.device) -> "Batch":
-        """The batch on a device."""
-        images = self.images.to(device, memory_format=memory_format(device))
-        unlabelled = None if self.unlabelled is None else self.unlabelled.to(device)
-        return Batch(images, self.labels.to(device), self.kinds, self.flipped, unlabelled)
 
     def rows(self, *kinds: str) -> list[int]:
         """The rows whose photos are of these kinds."""
@@ -150,25 +150,24 @@ class Sampler:
         complete = sorted(set(training).intersection(corpus.complete))
         self.others = Others(*(partial(self._pick, pool) if pool else None for pool in (self.empties, complete)))
 
-    def training_batch(self, step: Step, indices: list[int]) -> Batch:
-        """These photos, changed at random as the step's phase allows."""
+    def samples(self, step: Step, indices: list[int], mapper: Callable[..., Iterable[Sample]] = map) -> list[Sample]:
+        """These photos, changed at random as the step's phase allows. `mapper` does the work, as `map` does."""
         shape = self._shape(step)
 
-        def sample(index: int) -> tuple[Scene, bool]:
+        def sample(index: int) -> Sample:
             random = np.random.default_rng([self.settings.seed, PHASES.index(step.phase), step.epoch, index])
             flip = random.random() < self.settings.augment.flip
             scene, preprocessing = self.corpus[index], self.corpus.preprocessing
             if step.phase == "frozen":  # cached features allow no change but the flip
-                return scene.resized(preprocessing, shape), flip
+                return Sample(scene.resized(preprocessing, shape), flip)
             chances, keep_aspect = self.settings.augment, self.settings.keep_aspect
-            return augment(scene, chances, preprocessing, shape, random, self.others, keep_aspect), flip
+            return Sample(augment(scene, chances, preprocessing, shape, random, self.others, keep_aspect), flip)
 
-        return self._stacked(list(threaded_map(sample, indices)))
+        return list(mapper(sample, indices))
 
-    def plain_batch(self, indices: list[int], size: int) -> Batch:
+    def plain_samples(self, indices: list[int], size: int) -> list[Sample]:
         """These photos at size×size, and otherwise unchanged."""
-        square = Shape(size, size)
-        return self._stacked([(self.corpus[i].resized(self.corpus.preprocessing, square), False) for i in indices])
+        return [Sample(self.corpus[i].resized(self.corpus.preprocessing, Shape(size, size)), False) for i in indices]
 
     def _shape(self, step: Step) -> Shape:
         """The same in every process, as it depends on the whole step alone."""
@@ -185,16 +184,20 @@ class Sampler:
     def _pick(self, pool: list[int], random: Random) -> Scene:
         return self.corpus[int(random.choice(pool))]
 
-    def _stacked(self, samples: list[tuple[Scene, bool]]) -> Batch:
-        normalised = self.corpus.preprocessing.normalised
-        images = np.stack([normalised(s.rgb)[..., :: -1 if flip else 1] for s, flip in samples])
-        scenes, flips = [scene for scene, _ in samples], [flip for _, flip in samples]
+    def stacked(self, samples: list[Sample], device: torch.device) -> Batch:
+        """The samples as tensors on a device. They go there as bytes, which are a quarter of the floats."""
+        scenes, flips = [sample.scene for sample in samples], [sample.flipped for sample in samples]
 
         def stack(planes: list[np.ndarray]) -> Tensor:
-            turned = [plane[None, :, :: -1 if flip else 1] for plane, flip in zip(planes, flips, strict=True)]
-            return torch.from_numpy(np.stack(turned))
+            pixels = torch.from_numpy(np.stack([np.atleast_3d(plane) for plane in planes])).to(device)
+            mirrored = torch.tensor(flips, device=device).view(-1, 1, 1, 1)
+            return torch.where(mirrored, pixels.flip(2), pixels).permute(0, 3, 1, 2)
 
-        batch = Batch(torch.from_numpy(images), stack([s.label for s in scenes]), [s.kind for s in scenes], flips)
+        preprocessing = self.corpus.preprocessing
+        mean, std = torch.tensor([preprocessing.mean, preprocessing.std], device=device) * preprocessing.scale
+        images = (stack([scene.rgb for scene in scenes]) - mean.view(3, 1, 1)) / std.view(3, 1, 1)
+        images = images.contiguous(memory_format=memory_format(device))
+        batch = Batch(images, stack([scene.label for scene in scenes]), [scene.kind for scene in scenes], flips)
         if any(scene.unlabelled is not None for scene in scenes):
             batch.unlabelled = stack([np.zeros_like(s.label) if s.unlabelled is None else s.unlabelled for s in scenes])
         return batch

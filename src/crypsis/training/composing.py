@@ -5,6 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from crypsis.inference.regions import Box, frame_of
 from crypsis.models.preprocessing import Preprocessing, Shape
 from crypsis.training.crops import Random, empty_crop, zoomed
 from crypsis.training.scene import Scene
@@ -13,10 +14,16 @@ Picker = Callable[[Random], Scene]  # draws a scene whose label is complete: a m
 EMPTY_PATCHES = 0.55  # of a patchwork's other patches, as most of a large photo holds nothing
 
 
-def pasted(scene: Scene, backdrop: Scene, random: Random) -> Scene:
-    """The scene's object, small, in the backdrop and nudged towards its colours. It covers no other object."""
-    x, y, w, h = cv2.boundingRect(scene.object_pixels.view(np.uint8))
-    scale = random.uniform(0.12, 0.4) * min(backdrop.label.shape) / max(w, h)
+def pasted(scene: Scene, backdrop: Scene, random: Random, with_surroundings: bool = False) -> Scene:
+    """The scene's object, small, in the backdrop and nudged towards its colours. It covers no other object.
+
+    `with_surroundings` fades in what is around it too, so that it stays as well hidden as it was.
+    """
+    box = Box.around(scene.object_pixels)
+    scale = random.uniform(0.1, 0.4) * min(backdrop.label.shape) / max(box.width, box.height)
+    margin = random.uniform(0.15, 0.45) * max(box.width, box.height) if with_surroundings else 0
+    box = box.grown(margin, margin).within(frame_of(scene.label))
+    x, y, w, h = box.x0, box.y0, box.width, box.height
     width, height = max(round(w * scale), 1), max(round(h * scale), 1)
     patch, cover = (
         cv2.resize(pixels[y : y + h, x : x + w], (width, height), interpolation=cv2.INTER_AREA)
@@ -30,8 +37,12 @@ def pasted(scene: Scene, backdrop: Scene, random: Random) -> Scene:
     else:
         return backdrop
     rgb, label = backdrop.rgb.copy(), backdrop.label.copy()
-    shift = random.uniform(0.4, 1) * (rgb[window].mean(axis=(0, 1)) - cv2.mean(patch, cover)[:3])
+    shift = random.uniform(0.4, 1) * (rgb[window].mean(axis=(0, 1)) - np.array(cv2.mean(patch, cover)[:3]))
     alpha = cover[..., None] / 255
+    if with_surroundings:
+        rows, columns = (np.minimum(np.arange(side), np.arange(side)[::-1]) for side in cover.shape)
+        fading = np.minimum.outer(rows, columns) / max(0.7 * margin * scale, 1)
+        alpha, shift = np.maximum(alpha, fading.clip(max=1)[..., None]), shift * random.random()
     rgb[window] = np.clip(alpha * (patch + shift) + (1 - alpha) * rgb[window], 0, 255)
     label[window] = cover
     return _labelled(rgb, label)
@@ -44,11 +55,12 @@ def patchwork(first: Scene, pick: Picker, preprocessing: Preprocessing, shape: S
     for _ in range(int(random.integers(1, 9))):
         cells.sort(key=lambda cell: (cell[2] - cell[0]) * (cell[3] - cell[1]))
         cells += _halves(*cells.pop(), random.uniform(0.3, 0.7))
-    others_are_empty = random.random() < 0.3
+    others_are_empty = random.random() < 0.4
+    all_are_empty = others_are_empty and random.random() < 0.6  # or seams would come to mean an object
     for number, place in enumerate(random.permutation(len(cells))):
         x0, y0, x1, y1 = cells[place]
         scene = pick(random) if number else first
-        if number and (others_are_empty or random.random() < EMPTY_PATCHES):
+        if all_are_empty or (number and (others_are_empty or random.random() < EMPTY_PATCHES)):
             scene = _without_object(scene, pick, random)
         elif random.random() < 0.3:
             scene = zoomed(scene, random)

@@ -9,6 +9,7 @@ from torch import Tensor
 from crypsis.data.labels import OBJECT
 from crypsis.losses.affinity import context_affinity, feature_affinity
 from crypsis.losses.cross_view import Transform, cross_view
+from crypsis.losses.distillation import likeness_divergence
 from crypsis.losses.masks import outline_weights, weighted_bce, weighted_iou
 from crypsis.losses.mean import Mean, Terms
 from crypsis.losses.scribbles import background_prior, inside_view, partial_cross_entropy, ramp
@@ -102,6 +103,17 @@ def cross_view_terms(
     second = _scaled(second, 0.5) if loss.transforms else second
     reference = resize_like(transform(_at(size, outputs.logits, rows).sigmoid()), second)
     return {"cross view": (loss.cross_view, cross_view(reference, second, loss.reliability_bias, loss.ssim_share))}
+
+
+def distillation_terms(outputs: Outputs, taught: Outputs, loss: Loss, batch: Batch) -> Terms:
+    """How far the outputs are from a teacher's on the same views. The teacher thus labels photos without a mask."""
+    logits = outputs.logits.float()
+    targets = resize(taught.logits.float(), logits.shape[2:]).sigmoid()
+    targets[batch.rows("empty")] = 0  # the label knows better
+    return {
+        "distillation": (loss.distillation, weighted_bce(logits, targets, outline_weights(targets))),
+        "likeness": (loss.likeness, likeness_divergence(outputs.features, taught.features)),
+    }
 
 
 def presence_terms(outputs: Outputs, weight: float, batch: Batch) -> Terms:

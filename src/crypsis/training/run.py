@@ -11,7 +11,6 @@ import torch
 
 from crypsis.common.errors import CrypsisError
 from crypsis.common.files import claiming
-from crypsis.common.parallel import threaded_map
 from crypsis.common.progress import note, progress
 from crypsis.data.datasets import Example
 from crypsis.models import modelfile
@@ -19,13 +18,14 @@ from crypsis.models.card import Card, read_card
 from crypsis.models.network import Network
 from crypsis.models.registry import NAMED, locate, shipped_file
 from crypsis.models.tracing import graphs_of
-from crypsis.training.batches import Batch, Sampler, Step, check_favour, epoch_share, plan
+from crypsis.training.batches import Sampler, Step, check_favour, epoch_share, plan
 from crypsis.training.boxes import BoxOutliner
 from crypsis.training.cache import DiskCache
 from crypsis.training.checkpoint import DATA, MODEL_FILE, Checkpoint, Checkpointer, fingerprint, recorded_settings
 from crypsis.training.corpus import Corpus, gather
 from crypsis.training.finish import finish
 from crypsis.training.kinds import kinds_by_photo
+from crypsis.training.loading import batches_of
 from crypsis.training.machine import Machine
 from crypsis.training.relabelling import relabel
 from crypsis.training.settings import PRESET, Settings, preset_for, read_choices, settings_from
@@ -33,7 +33,7 @@ from crypsis.training.sizing import with_enough_steps, with_final_size, with_mat
 from crypsis.training.tiling import finer_search
 from crypsis.training.trainer import Trainer
 
-VALIDATIONS = 4  # per phase on a CPU, where they cost as much as training
+VALIDATIONS = {"cpu": 4, "gpu": 10}  # per phase, as each costs about as much as a small epoch
 NO_EMPTY_SCENES = (
     "This run has no empty scenes, so its model cannot tell blank photos, and may mark something in each. To teach it, "
     "add --empty with a folder of blank photos, give some photos an all-black mask, or press X on them in the page"
@@ -63,6 +63,7 @@ def run_training(
 
     with machine.working(), ExitStack() as cleanup:
         network, card = _starting_point(chosen, earlier)
+        teacher, card = _teacher(chosen, network, card)
         note(f"Licence: {card.licence}")
         if machine.rank == 0:
             cleanup.enter_context(claiming(folder))
@@ -90,7 +91,7 @@ def run_training(
             card = with_matched_search(card, steps[-1].size)
         if machine.rank == 0:
             graphs_of(network, card)  # now, so that an encoder without a graph wastes no training
-        trainer = Trainer(network, chosen, Sampler(corpus, chosen, training, network.stride), machine)
+        trainer = Trainer(network, chosen, Sampler(corpus, chosen, training, network.stride), machine, teacher)
         checkpoint = checkpointer.resume(trainer, len(steps))
         note(
             f"Training on {len(training)} photos and validating on {len(validation)}, "
@@ -162,6 +163,18 @@ def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Networ
     return network, replace(card, preprocessing=preprocessing, search=search, licence=settings.licence or card.licence)
 
 
+def _teacher(settings: Settings, student: Network, card: Card) -> tuple[Network | None, Card]:
+    """The network to distil, and the student's card with the licence that it inherits from that."""
+    if not settings.teacher:
+        return None, card
+    teacher, teachers_card, _ = modelfile.load(locate(settings.teacher))
+    if teachers_card.network != card.network or teacher.stride != student.stride:
+        raise CrypsisError(f"bad setting: the teacher must be a {card.network} with a stride of {student.stride}")
+    if settings.licence or teachers_card.licence in card.licence:
+        return teacher, card
+    return teacher, replace(card, licence=f"{card.licence}; and {teachers_card.licence}")
+
+
 def _take_steps(
     trainer: Trainer,
     steps: list[Step],
@@ -173,20 +186,15 @@ def _take_steps(
 ) -> None:
     """Goes on from the checkpoint, until `end` steps of the run are done."""
     machine, remaining = trainer.machine, steps[checkpoint.step : end]
-    on_cpu = machine.device.type == "cpu"
-
-    def load(step: Step) -> Batch:
-        return trainer.sampler.training_batch(step, machine.shard(step.indices))
-
-    # On a CPU, loading ahead would only take cores from the step in progress.
-    batches = map(load, remaining) if on_cpu else threaded_map(load, remaining, workers=2)
+    validations = VALIDATIONS["cpu" if machine.device.type == "cpu" else "gpu"]
+    batches = batches_of(remaining, trainer.sampler, machine)
     total, done = (sum(step.cost for step in part) for part in (steps, steps[: checkpoint.step]))
     with progress("Training", total, done) as advance:
         for step, batch in zip(remaining, batches, strict=True):
             checkpoint.losses.append(trainer.train_step(checkpoint.step, step, batch))
             checkpoint.step += 1
             if step.ends_epoch:
-                due = not on_cpu or (step.epochs - step.epoch) % -(-step.epochs // VALIDATIONS) == 0
+                due = (step.epochs - step.epoch) % -(-step.epochs // validations) == 0
                 iou = trainer.validate(validation, step.size) if due else None
                 loss = float(np.mean(checkpoint.losses))
                 checkpoint.history.append({"phase": step.phase, "epoch": step.epoch, "loss": loss, "iou": iou})

@@ -79,6 +79,8 @@ class Augment(Section):
     """The chance of a crop that may cut a masked object."""
     turn: Share = 0
     """The chance of a turn by one to three quarters."""
+    tilt: Share = 0
+    """The chance of a turn by up to 30 degrees, with the corners filled by reflection."""
     patchwork: Share = 0
     """The chance of a patchwork of two to nine photos, like a tile of a large one."""
     second_object: Share = 0
@@ -88,10 +90,14 @@ class Augment(Section):
 
 
 class Loss(Section):
-    """The weights and forms of the losses. All but `presence` concern scribbles, and a weight of 0 turns one off."""
+    """The weights and forms of the losses. Those from `affinity` on concern scribbles. A weight of 0 turns one off."""
 
     presence: NonNegativeFloat = 0.3
     """The weight of the presence head's loss."""
+    distillation: NonNegativeFloat = 1
+    """With a `teacher`: the weight of the cross-entropy with its map."""
+    likeness: NonNegativeFloat = 0.5
+    """With a `teacher`: the weight of seeing the same places as alike as its encoder does."""
     affinity: NonNegativeFloat = 0.3
     """The weight of context affinity (CA): near pixels of like colour should agree."""
     affinity_form: Literal["code", "paper"] = "code"
@@ -141,6 +147,8 @@ class Settings(Section):
     """Whether a new encoder gets its weights from the hub, and not random ones."""
     decoder: str | None = None
     """With `scratch`: a model whose decoder is the start, as far as its shapes fit."""
+    teacher: str | None = None
+    """A larger model of the same network, which sees each tuning step's views too, and is distilled."""
     network: dict[str, Any] = {}
     """The network's own switches."""
     size: Side | None = None

@@ -12,7 +12,7 @@ from crypsis.models.modelfile import hub_keys
 from crypsis.models.network import Network, Outputs, resize
 from crypsis.training.batches import Batch, PhaseName, Sampler, Step
 from crypsis.training.machine import Machine
-from crypsis.training.objective import cross_view_terms, mask_terms, presence_terms, scribble_terms
+from crypsis.training.objective import cross_view_terms, distillation_terms, mask_terms, presence_terms, scribble_terms
 from crypsis.training.optimiser import check_finite, create_optimiser, rate_factor, update
 from crypsis.training.settings import Settings
 
@@ -20,9 +20,16 @@ from crypsis.training.settings import Settings
 class Trainer:
     """A network with its optimiser. It takes the steps of a run one at a time."""
 
-    def __init__(self, network: Network, settings: Settings, sampler: Sampler, machine: Machine) -> None:
+    def __init__(
+        self, network: Network, settings: Settings, sampler: Sampler, machine: Machine, teacher: Network | None = None
+    ) -> None:
         self.network, self.settings, self.sampler, self.machine = network, settings, sampler, machine
+        self.teacher = teacher
         machine.prepare(network)
+        if teacher:
+            teacher.prepare_for_inference()
+            machine.prepare(teacher)
+            teacher.encoder.to(torch.bfloat16 if machine.bf16 else torch.float32)
         self.encoder_parameters = network.tunable_encoder_parameters()
         self.decoder_parameters = [p for name, p in network.named_parameters() if not name.startswith("encoder.")]
         self.enter("frozen")
@@ -57,7 +64,7 @@ class Trainer:
         machine.seed(settings.seed, number)
         network.train()
         network.encoder.train(step.phase != "frozen")
-        loss = machine.backward(self._terms(number, step, batch.to(machine.device)), self.trained)
+        loss = machine.backward(self._terms(number, step, batch), self.trained)
         check_finite(loss, self.trained, f"{step.phase}.rate")
         rate = getattr(settings, step.phase).rate * rate_factor(settings.optimiser, step)
         with machine.autocast():
@@ -75,6 +82,10 @@ class Trainer:
         )
         terms = mask_terms(outputs, network.map_weights, batch) | scribble_terms(outputs, network, loss, step, batch)
         terms |= cross_view_terms(outputs, self._run, network.stride, loss, transform, batch)
+        if self.teacher and step.phase != "frozen":  # it would cost many times as much as a step on cached features
+            with torch.no_grad(), self.machine.autocast():
+                taught = self.teacher(batch.images)
+            terms |= distillation_terms(outputs, taught, loss, batch)
         return terms | (presence_terms(outputs, loss.presence, batch) if self.sampler.empties else {})
 
     def _run(self, images: Tensor) -> Outputs:
@@ -102,8 +113,8 @@ class Trainer:
         indices = self.machine.shard([i for i in indices if self.sampler.corpus.kinds[i] in ("mask", "scribble")])
         scores = []
         for start in range(0, len(indices), self.settings.batch):
-            batch = self.sampler.plain_batch(indices[start : start + self.settings.batch], size)
-            batch = batch.to(self.machine.device)
+            samples = self.sampler.plain_samples(indices[start : start + self.settings.batch], size)
+            batch = self.sampler.stacked(samples, self.machine.device)
             scores += _overlaps(self._run(batch.images), batch)
         scores = [score for part in self.machine.gather(scores) for score in part]
         return float(np.mean(scores)) if scores else None

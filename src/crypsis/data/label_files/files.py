@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
@@ -21,9 +21,6 @@ class Schema(BaseModel):
     """A part of a label file. Fields that Crypsis does not use are let be, and an id may be a number or text."""
 
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
-
-
-Document = TypeVar("Document", bound=Schema)
 
 
 def _named(text: str) -> str:
@@ -100,12 +97,12 @@ def _parsed(file: Path) -> Any:
         raise CrypsisError(f"{file}: not JSON ({error})") from None
 
 
-def read_json(file: Path, schema: type[Document]) -> Document:
+def read_json[Document: Schema](file: Path, schema: type[Document]) -> Document:
     """A JSON file, checked against its schema."""
     return checked(file, schema, _parsed(file))
 
 
-def checked(file: Path, schema: type[Document], content: Any) -> Document:
+def checked[Document: Schema](file: Path, schema: type[Document], content: Any) -> Document:
     """The parsed content of a file as its schema. The error names the first place that does not fit."""
     try:
         return schema.model_validate(content)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -20,8 +19,6 @@ from crypsis.data.labels.objects import Annotation, Mask, connected_pieces
 from crypsis.data.labels.pixels import BLACK, VOC_BORDER, WHITE, Pixels, source_name
 from crypsis.data.labels.survey import SQUARE_5, Survey, read_mask_pixels, survey
 from crypsis.data.photos import encode_image
-
-Result = TypeVar("Result")
 
 
 class MaskSet:
@@ -98,7 +95,7 @@ class MaskSet:
         found = self._surveys.get(path) or survey(read_mask_pixels(path))
         return self._encoding_for(found).describe(found)
 
-    def map(self, work: Callable[[Path, Mask], Result], paths: list[Path]) -> Iterator[tuple[Path, Result]]:
+    def map[Result](self, work: Callable[[Path, Mask], Result], paths: list[Path]) -> Iterator[tuple[Path, Result]]:
         """Does `work` on these masks on threads, and decodes each only once where it can.
 
         Each file is first read as if it were a set of its own. Where the whole set then decides otherwise, its

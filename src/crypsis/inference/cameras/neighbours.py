@@ -9,14 +9,12 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from crypsis.inference.cameras.shots import Format, Shot
 from crypsis.inference.cameras.sketches import SAME_SCENE, Sketch
-
-Item = TypeVar("Item")
 
 BY_TIME, BY_NAME, BY_DAY = 24, 8, 3  # how many shots are looked at on each side
 DAY = 86_400
@@ -64,7 +62,7 @@ def name_order(shot: Shot) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), shot.file), shot.file, shot.key]
 
 
-def spread(items: Sequence[Item], most: int) -> list[Item]:
+def spread[Item](items: Sequence[Item], most: int) -> list[Item]:
     """At most so many items, at even steps from the first to the last."""
     if len(items) <= most:
         return list(items)

@@ -9,6 +9,7 @@ from crypsis.inference.search.views import View
 from crypsis.models.search_rules import EffortRules, SearchRules
 
 PEAK_DROP = 1.0  # where nothing is marked, a candidate is made of the logits this close to the peak
+LEAST_CELLS = 64  # across the map on which candidates are found
 
 
 def tiles(frame: Box, effort: EffortRules, rules: SearchRules) -> list[View]:
@@ -61,7 +62,11 @@ def close_views(
     reach: float,
 ) -> list[View]:
     """A view of each candidate on the map of the wide views, and of each further place in the photo."""
-    found = [box.rescaled(frame_of(logits), frame) for box in candidates(logits, effort.faint, reach)]
+    # The map has more pixels than the network saw, and labelling them all would cost a tenth of a fast search.
+    finest = min(sqrt(view.box.rescaled(frame, frame_of(logits)).area) / view.size for view in wide)
+    step = max(min(int(finest), min(logits.shape) // LEAST_CELLS), 1)
+    coarse = np.ascontiguousarray(logits[step // 2 :: step, step // 2 :: step])
+    found = [box.rescaled(frame_of(coarse), frame) for box in candidates(coarse, effort.faint, reach)]
     widest = sqrt(min(view.box.area for view in wide))
     tile_count = sum(view.box != frame for view in wide)
     boxes: list[Box] = []

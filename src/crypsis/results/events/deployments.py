@@ -8,12 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from itertools import pairwise
-from typing import TypeVar
 
 from crypsis.common.errors import CrypsisError
 from crypsis.results.events.cells import DateOrder, date_order, parse_degrees, parse_moment, parse_offset
-
-Value = TypeVar("Value")
 
 TIME_COLUMNS = ("start", "end", "clock_showed", "true_time")
 PROJECT_COLUMNS = ("project", "contact", "sampling_design", "capture_method")
@@ -113,7 +110,7 @@ def _column_places(header: list[str], file: str) -> dict[str, int]:
 
 
 def _deployment(cells: dict[str, str], line: int, order: DateOrder | None) -> Deployment:
-    def read(column: str, parse: Callable[[str], Value]) -> Value | None:
+    def read[Value](column: str, parse: Callable[[str], Value]) -> Value | None:
         text = cells.get(column, "").removeprefix("'")
         try:
             return None if text in ("", "NA") else parse(text)
