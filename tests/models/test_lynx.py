@@ -74,6 +74,13 @@ def test_the_bias_shifts_the_logits(format_1_file, tmp_path):
     np.testing.assert_allclose(maps[1], maps[0] - 1, atol=1e-4)
 
 
+def test_the_large_model_ships_with_its_graphs_and_without_its_encoder():
+    """It is not run, as its encoder takes 1.2 GB."""
+    card = read_card(locate("lynx-large"))
+    assert locate("lynx-large").stat().st_size < 25e6 and "non-commercial" in card.licence
+    assert card.graphs and card.int8 and card.hub.sha256 and card.search.efforts["standard"].close == 504
+
+
 @pytest.mark.parametrize("name", ["lynx-small", "lynx-base"])
 def test_shipped_models_are_small_and_non_commercial_and_find_an_animal(name):
     assert locate(name).stat().st_size < 15e6 and "non-commercial" in read_card(locate(name)).licence
