@@ -7,16 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from crypsis.common.errors import CrypsisError
 from crypsis.common.files import claiming
 from crypsis.common.progress import note, progress
 from crypsis.data.datasets import Example
-from crypsis.models import modelfile
-from crypsis.models.card import Card, read_card
+from crypsis.models.card import Card
 from crypsis.models.network import Network
-from crypsis.models.registry import NAMED, locate, shipped_file
 from crypsis.models.tracing import graphs_of
 from crypsis.training.batches import Sampler, Step, check_favour, epoch_share, plan
 from crypsis.training.boxes import BoxOutliner
@@ -30,6 +27,7 @@ from crypsis.training.machine import Machine
 from crypsis.training.relabelling import relabel
 from crypsis.training.settings import PRESET, Settings, preset_for, read_choices, settings_from
 from crypsis.training.sizing import with_enough_steps, with_final_size, with_matched_search, with_relabelling
+from crypsis.training.starting_point import open_teacher, start_file, starting_point
 from crypsis.training.tiling import finer_search
 from crypsis.training.trainer import Trainer
 
@@ -62,8 +60,8 @@ def run_training(
     machine = Machine(chosen.device, chosen.precision)
 
     with machine.working(), ExitStack() as cleanup:
-        network, card = _starting_point(chosen, earlier)
-        teacher, card = _teacher(chosen, network, card)
+        network, card = starting_point(chosen, earlier)
+        teacher, card = open_teacher(chosen, network, card)
         note(f"Licence: {card.licence}")
         if machine.rank == 0:
             cleanup.enter_context(claiming(folder))
@@ -114,7 +112,7 @@ def _read_corpus(
     """The scenes of a run, and its card with a search that is fine enough for their objects."""
     outline = None
     if any(example.kind == "boxes" for example in examples):
-        outline = BoxOutliner(network, card, bool(_start_file(settings)) and not settings.scratch, machine.choice)
+        outline = BoxOutliner(network, card, bool(start_file(settings)) and not settings.scratch, machine.choice)
     corpus = Corpus(examples, card.preprocessing, settings.augment.zoom > 0 or settings.tiles, cache, outline)
     extents = [corpus.extents[index] for index in corpus.kinds]
     finer = finer_search(card.search, extents) if settings.tiles and card.search else None
@@ -129,50 +127,6 @@ def _as_begun(examples: list[Example], earlier: dict[str, Any]) -> list[Example]
     """A run that was begun without its set's validation photos goes on with those that it held out itself."""
     without = [replace(example, validates=None) for example in examples if not example.validates]
     return without if earlier and without != examples and fingerprint(without) == earlier[DATA] else examples
-
-
-def _start_file(settings: Settings) -> Path | None:
-    return shipped_file(settings.model) if settings.model in NAMED else locate(settings.model)
-
-
-def _starting_point(settings: Settings, earlier: dict[str, Any]) -> tuple[Network, Card]:
-    torch.manual_seed(settings.seed)
-    start = _start_file(settings)
-    card, options = read_card(start) if start else NAMED[settings.model], settings.network
-    if earlier.get("model") == settings.model:  # a run keeps its architecture, whatever ships by now
-        options = modelfile.network_class(card).options_type().model_dump() | earlier["network"] | options
-    if start and not settings.scratch:
-        network, card, _ = modelfile.load(start, options)
-        if settings.encoder not in (None, card.encoder):
-            raise CrypsisError(f"{settings.model} is built on {card.encoder}; add --scratch to use another encoder")
-    else:
-        card = replace(card, encoder=settings.encoder or card.encoder, hub=None, origin=None, presence_shift=None)
-        network, card = modelfile.build(replace(card, options=card.options | options), settings.pretrained)
-        card = replace(card, licence=f"that of your training data, and of the encoder timm/{card.encoder}")
-        if settings.decoder:
-            card = replace(card, licence=modelfile.borrow_decoder(network, locate(settings.decoder)).licence)
-    size = settings.size or NAMED.get(settings.model, card).preprocessing.size
-    for side in (size, *settings.frozen.sizes, *settings.tuned.sizes):
-        if side % network.stride:
-            raise CrypsisError(
-                f"bad setting: {card.network} needs sizes that are multiples of {network.stride}, not {side}"
-            )
-    preprocessing = replace(card.preprocessing, size=size)
-    search = card.search and replace(card.search.scaled(size, network.stride), keeps_aspect=settings.keep_aspect)
-    card = replace(card, change=None)  # it was learnt for other weights, and for animals
-    return network, replace(card, preprocessing=preprocessing, search=search, licence=settings.licence or card.licence)
-
-
-def _teacher(settings: Settings, student: Network, card: Card) -> tuple[Network | None, Card]:
-    """The network to distil, and the student's card with the licence that it inherits from that."""
-    if not settings.teacher:
-        return None, card
-    teacher, teachers_card, _ = modelfile.load(locate(settings.teacher))
-    if teachers_card.network != card.network or teacher.stride != student.stride:
-        raise CrypsisError(f"bad setting: the teacher must be a {card.network} with a stride of {student.stride}")
-    if settings.licence or teachers_card.licence in card.licence:
-        return teacher, card
-    return teacher, replace(card, licence=f"{card.licence}; and {teachers_card.licence}")
 
 
 def _take_steps(
