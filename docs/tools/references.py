@@ -16,6 +16,7 @@ from crypsis.models.modelfile import network_class
 from crypsis.models.registry import ARCHITECTURES
 from crypsis.synthesis.settings import TranslatorSettings
 from crypsis.training.settings import resolve_settings
+from crypsis.training.sizing import FEW_MASKS
 
 FOLDER = Path(__file__).parents[1] / "reference"
 NOTICE = "<!-- Generated from the code. To change it, edit the code and run: python -m docs.tools.references -->"
@@ -102,11 +103,17 @@ def as_toml(value: object) -> str:
 
 
 def from_scratch(model: str) -> str:
-    """A sentence on the defaults that `--scratch` changes for a model; nothing if it changes none."""
+    """Sentences on the defaults that `--scratch` changes for a model; nothing if it changes none."""
     usual, scratch = (resolve_settings(None, {"model": model, "scratch": flag}) for flag in (False, True))
-    rows = setting_rows([usual, scratch])
-    changes = [f"{key} is {new}" for key, old, new, _ in rows if old != new and key != "`scratch`"]
-    return f"\nWith `--scratch`, these defaults differ: {', '.join(changes)}." if changes else ""
+    few_masks = resolve_settings(None, {"model": model, "scratch": True}, few_masks=True)
+    text = ""
+    for start, pair in (
+        ("With `--scratch`, these defaults differ", [usual, scratch]),
+        (f"If the set also has at most {FEW_MASKS} masks and fewer scribbles, these differ too", [scratch, few_masks]),
+    ):
+        changes = [f"{key} is {new}" for key, old, new, _ in setting_rows(pair) if old != new and key != "`scratch`"]
+        text += f"\n{start}: {', '.join(changes)}." if changes else ""
+    return text
 
 
 def settings() -> str:

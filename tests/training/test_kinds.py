@@ -26,7 +26,7 @@ from crypsis.training.crops import zoomed
 from crypsis.training.kinds import Sample, _AtObjects, fitted_head, kinds_by_photo, learn_kinds
 from crypsis.training.scene import Scene
 from crypsis.training.settings import resolve_settings
-from crypsis.training.sizing import with_enough_steps, with_matched_search
+from crypsis.training.sizing import has_few_masks, with_enough_steps, with_matched_search
 from crypsis.training.splitting import held_out_cameras
 from crypsis.training.tiling import Extent, finer_search
 from tests.helpers import TINY_LYNX, iou, save
@@ -187,11 +187,14 @@ def test_a_zoom_shows_one_object_as_a_close_look_would():
 
 def test_a_run_from_scratch_fits_a_small_set_unless_told_otherwise():
     def sized(photos, **overrides):
-        settings = with_enough_steps(resolve_settings(None, {"scratch": True} | overrides), photos, 1)
+        settings = with_enough_steps(
+            resolve_settings(None, {"scratch": True} | overrides, has_few_masks(["mask"] * photos)), photos, 1
+        )
         return settings.batch, settings.tuned.epochs
 
     assert (sized(8), sized(200), sized(2000)) == ((4, 40), (4, 14), (8, 4))
     assert sized(200, batch=8) == sized(200, scratch=False) == (8, 8) and sized(200, **{"tuned.epochs": 3}) == (4, 3)
+    assert has_few_masks(["mask", "boxes", "scribble", "empty"]) and not has_few_masks(["mask", "scribble", "scribble"])
     card = NAMED["lynx-small"]
     standard = with_matched_search(card, 448).search.efforts["standard"]
     assert (standard.glance, standard.close, standard.again) == (448, 448, 0) and with_matched_search(card, 224) == card

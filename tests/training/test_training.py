@@ -52,6 +52,8 @@ def test_lynx_learns_a_new_domain_from_scratch(tmp_path, labels):
     model = crypsis.train(data, tmp_path / "run", scratch=True, settings=TINY_LYNX | {"frozen.epochs": 12})
     assert {"curves.png", "samples.jpg"} < {path.name for path in model.parent.iterdir()}
     assert read_card(model).presence_shift is None and read_card(model).int8
+    recorded = json.loads((tmp_path / "run/training.json").read_text())["settings"]
+    assert recorded["optimiser"]["kind"] == {"masks": "muon", "scribbles": "adamw"}[labels]
     rgb, mask = scene(99)
     assert iou(crypsis.load(model, backend="onnxruntime", precision="int8").predict(rgb).mask, mask) > 0.6
 

@@ -26,7 +26,13 @@ from crypsis.training.loading import batches_of
 from crypsis.training.machine import Machine
 from crypsis.training.relabelling import relabel
 from crypsis.training.settings import PRESET, Settings, preset_for, read_choices, settings_from
-from crypsis.training.sizing import with_enough_steps, with_final_size, with_matched_search, with_relabelling
+from crypsis.training.sizing import (
+    has_few_masks,
+    with_enough_steps,
+    with_final_size,
+    with_matched_search,
+    with_relabelling,
+)
 from crypsis.training.starting_point import open_teacher, start_file, starting_point
 from crypsis.training.tiling import finer_search
 from crypsis.training.trainer import Trainer
@@ -51,9 +57,9 @@ def run_training(
     """The work of `crypsis.train`."""
     earlier = recorded_settings(folder)
     choices = read_choices(recipe, overrides)
-    preset = preset_for(choices, earlier)
+    examples = gather(data, settings_from(preset_for(choices, earlier), choices).labels, empty, present)
+    preset = preset_for(choices, earlier, has_few_masks(example.kind for example in examples))
     chosen = settings_from(preset, choices)
-    examples = gather(data, chosen.labels, empty, present)
     if validate_on is not None:
         examples = [replace(example, validates=example.name in validate_on) for example in examples]
     examples = _as_begun(examples, earlier)

@@ -212,14 +212,18 @@ def read_choices(recipe: Path | None, overrides: Mapping[str, Any]) -> dict[str,
     return chosen
 
 
-def preset_for(choices: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
-    """The defaults of the chosen model. A run whose record is `earlier` keeps those that it began with."""
+def preset_for(choices: Mapping[str, Any], earlier: Mapping[str, Any], few_masks: bool = False) -> dict[str, Any]:
+    """The defaults of the chosen model. A run whose record is `earlier` keeps those that it began with.
+
+    `few_masks` says that the set is small and not mostly scribbled, which matters from scratch.
+    """
     if PRESET in earlier:
         return dict(earlier[PRESET])
     model = str(choices.get("model", DEFAULT_MODEL))
     preset = _read(architecture_of(NAMED[model] if model in NAMED else read_card(locate(model))).preset)
-    from_scratch = preset.pop("from_scratch", {})
-    preset = _merged(preset, from_scratch) if choices.get("scratch") else preset
+    from_scratch, from_few_masks = preset.pop("from_scratch", {}), preset.pop("from_few_masks", {})
+    if choices.get("scratch"):
+        preset = _merged(_merged(preset, from_scratch), from_few_masks if few_masks else {})
     if "batch" in choices:
         preset.pop("least_steps", None)
     return _as_recorded(preset, earlier) if earlier else preset
@@ -230,10 +234,10 @@ def settings_from(preset: dict[str, Any], choices: dict[str, Any]) -> Settings:
     return validated(Settings, _merged(preset, choices))
 
 
-def resolve_settings(recipe: Path | None, overrides: Mapping[str, Any]) -> Settings:
-    """The settings of a new run."""
+def resolve_settings(recipe: Path | None, overrides: Mapping[str, Any], few_masks: bool = False) -> Settings:
+    """The settings of a new run. `few_masks` is as for `preset_for`."""
     choices = read_choices(recipe, overrides)
-    return settings_from(preset_for(choices, {}), choices)
+    return settings_from(preset_for(choices, {}, few_masks), choices)
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -12,7 +12,14 @@ from crypsis.training.batches import PHASES, automatic_epochs
 from crypsis.training.settings import Phase, Settings
 
 LEAST_BATCH = 4
+FEW_MASKS = 500
 MOST_EPOCHS = 40  # a handful of photos has no more to teach
+
+
+def has_few_masks(kinds: Iterable[Kind]) -> bool:
+    """Whether a set with these kinds of label is small, and is labelled mostly by masks or boxes."""
+    counts = Counter(kinds)
+    return counts["scribble"] <= counts["mask"] + counts["boxes"] <= FEW_MASKS
 
 
 def with_matched_search(card: Card, size: int) -> Card:
