@@ -6,6 +6,7 @@ from crypsis.annotation import correction
 from crypsis.annotation.correction import Scribbles, corrected
 from crypsis.annotation.shapes import Shape
 from crypsis.data.labels.objects import painted
+from crypsis.inference import corrector
 from tests.annotation.sitting import BLUE, RED, load, marked, photo
 
 EDITOR = load().edit(photo(RED, RED))
@@ -48,6 +49,14 @@ def test_a_stroke_in_python_grows_its_object_and_not_a_look_alike_far_away():
     start, pixels[46:50, 20:40] = np.zeros(pixels.shape, bool), 1
     start[44:52, 18:24] = True
     assert marked(load().edit(rgb).update(pixels, start).mask) == [True, False]
+
+
+def test_in_the_page_a_click_waits_for_the_network_and_a_stroke_does_not(monkeypatch):
+    looked = []
+    monkeypatch.setattr(corrector, "object_under", lambda stroke, *_: looked.append(stroke.box))
+    for length in (30, 4):
+        corrected([], [], strokes((1, 80, 20, length, 4)), EDITOR.corrector)
+    assert looked == [(20, 80, 24, 84)]
 
 
 def test_a_click_adds_a_whole_object_to_a_large_photo_and_leaves_the_other_alone(monkeypatch):

@@ -88,7 +88,7 @@ def corrected(objects: list[Shape], candidates: list[Shape], scribbles: Scribble
     objects = objects + [candidates[number - 1] for number in sorted(under) if number]
 
     before = _numbered(objects, scribbles)
-    logits = corrector.spread(scribbles.grid, before > 0)
+    logits = corrector.spread(scribbles.grid, before > 0, quick=True)  # looks would triple the wait for a stroke
     for number, one in enumerate(objects, 1):
         _hold_unless_stroked(one, number, before, logits, scribbles)
     after = _owners(before, logits > 0, scribbles.grid, len(objects))

@@ -27,6 +27,7 @@ KEPT_SIDE, COLOUR_SIDE = 3000, 1500  # of the copies of the photo, for close loo
 KEPT_LOOKS = 256  # each new stroke replays the earlier ones
 BOX_SIDE = 800  # a box is outlined with no more pixels across
 STROKE_GAP = 2.0  # strokes that are no further apart than this, against the root of their area, mark one object
+CLICK_FILL = 0.5  # of the square around it; a disc fills 0.79
 CLOSE_LOOKS = 4  # whose features are used
 MAX_SAMPLES = 160  # of each class
 ANCHORS = 10  # per side: unmarked places that weakly hold the prediction as it is
@@ -53,11 +54,11 @@ class Corrector:
         parts = [self.features / FEATURE_REACH, colours / COLOUR_REACH, places / PLACE_REACH]
         self.points = np.dstack(parts).reshape(GRID * GRID, -1).astype(np.float32)
 
-    def spread(self, scribbles: np.ndarray, start: np.ndarray) -> np.ndarray:
+    def spread(self, scribbles: np.ndarray, start: np.ndarray, quick: bool = False) -> np.ndarray:
         """Corrects an h×w bool mask by h×w uint8 strokes, and returns h×w float32 logits.
 
         Where the model agrees with the mask, the mask is as sure as the model. Elsewhere it is firm. A stroke that
-        does not touch the mask makes a new object.
+        does not touch the mask makes a new object. With `quick`, the network looks only at those that are clicks.
         """
         logits = cv2.resize(self.map, start.shape[::-1], interpolation=cv2.INTER_LINEAR)
         differs = start != (logits > 0)
@@ -69,9 +70,9 @@ class Corrector:
 
         for stroke in find_regions(scribbles == OBJECT, STROKE_GAP):
             if not start[stroke.box.window][stroke.inside].any():
-                window, grown = object_under(stroke, frame, look_at) or grow(
-                    stroke, scribbles, self.features, self.colours
-                )
+                is_click = stroke.area >= CLICK_FILL * max(stroke.box.width, stroke.box.height) ** 2
+                seen = object_under(stroke, frame, look_at) if is_click or not quick else None
+                window, grown = seen or grow(stroke, scribbles, self.features, self.colours)
                 np.maximum(logits[window.window], grown, out=logits[window.window])
                 logits[stroke.box.window][stroke.inside] = STROKE_LOGIT
         logits[(scribbles == BACKGROUND) & ~start] = -STROKE_LOGIT
