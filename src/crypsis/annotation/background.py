@@ -1,8 +1,6 @@
 """Work that goes on beside the user's: chores that give way to them, and long jobs that they start and may cancel."""
 
 import multiprocessing
-import os
-import signal
 import threading
 import time
 import traceback
@@ -12,6 +10,7 @@ from multiprocessing.connection import Connection
 from typing import Any, Literal
 
 from crypsis.common.errors import CrypsisError, describe
+from crypsis.common.processes import follow_parent
 
 Report = Callable[[str, float], None]  # is told what a job is doing, and the share of that which is done
 
@@ -146,14 +145,7 @@ class Job:
 
 def _serve(work: Callable[[Report], Any], pipe: Connection) -> None:
     """The life of a job's process. It ends with the server, however that ends."""
-
-    def end_with_the_server() -> None:
-        if server := multiprocessing.parent_process():
-            server.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches every process of the terminal
-    threading.Thread(target=end_with_the_server, daemon=True).start()
+    follow_parent()
     try:
         pipe.send(work(lambda message, fraction: pipe.send(Progress("running", message, fraction))))
     except Exception as error:

@@ -23,10 +23,9 @@ def pasted(scene: Scene, backdrop: Scene, random: Random, with_surroundings: boo
     scale = random.uniform(0.1, 0.4) * min(backdrop.label.shape) / max(box.width, box.height)
     margin = random.uniform(0.15, 0.45) * max(box.width, box.height) if with_surroundings else 0
     box = box.grown(margin, margin).within(frame_of(scene.label))
-    x, y, w, h = box.x0, box.y0, box.width, box.height
-    width, height = max(round(w * scale), 1), max(round(h * scale), 1)
+    width, height = max(round(box.width * scale), 1), max(round(box.height * scale), 1)
     patch, cover = (
-        cv2.resize(pixels[y : y + h, x : x + w], (width, height), interpolation=cv2.INTER_AREA)
+        cv2.resize(pixels[box.window], (width, height), interpolation=cv2.INTER_AREA)
         for pixels in (scene.rgb, scene.label)
     )
     for _ in range(8):
@@ -37,7 +36,7 @@ def pasted(scene: Scene, backdrop: Scene, random: Random, with_surroundings: boo
     else:
         return backdrop
     rgb, label = backdrop.rgb.copy(), backdrop.label.copy()
-    shift = random.uniform(0.4, 1) * (rgb[window].mean(axis=(0, 1)) - np.array(cv2.mean(patch, cover)[:3]))
+    shift = random.uniform(0.4, 1) * (rgb[window].mean(axis=(0, 1)) - cv2.mean(patch, cover)[:3])
     alpha = cover[..., None] / 255
     if with_surroundings:
         rows, columns = (np.minimum(np.arange(side), np.arange(side)[::-1]) for side in cover.shape)

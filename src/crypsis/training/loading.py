@@ -1,16 +1,14 @@
 """Making batches ahead of the steps that need them, so that a GPU does not wait."""
 
 import multiprocessing
-import os
-import signal
 import sys
-import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 
 import cv2
 
 from crypsis.common.parallel import core_count, mapped_ahead, threaded_map
+from crypsis.common.processes import follow_parent
 from crypsis.training.batches import Batch, Sample, Sampler, Step
 from crypsis.training.machine import Machine
 
@@ -48,16 +46,7 @@ def _inherit(sampler: Sampler) -> None:
     global _inherited
     _inherited = sampler
     cv2.setNumThreads(0)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run answers Ctrl-C, and then ends its workers
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    """A run that is killed cannot shut its pool down."""
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(1)
+    follow_parent()
 
 
 def _in_worker(job: Job) -> list[Sample]:
